@@ -1,0 +1,1 @@
+"""Bayesian regression and multilevel models, in the manner of MCMCpack and MLwiN."""
