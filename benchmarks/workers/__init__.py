@@ -1,0 +1,1 @@
+"""The programs that fit the models, one long-lived process for each sampler."""
