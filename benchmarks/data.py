@@ -47,7 +47,7 @@ def from_r(package: str, name: str) -> Data:
             raise MissingData(f"its data are in R's {package}, which was not found.") from error
         return pd.read_csv(io.BytesIO(export.stdout))
 
-    return Data(f"{package}'s {name}", read)
+    return Data(f"{package}::{name}", read)
 
 
 def simulated(size: str, simulate: Callable[..., pd.DataFrame], *arguments: Any, **options: Any) -> Data:

@@ -7,10 +7,16 @@ from ..data import Data, packaged, simulated
 from .workload import Models, Workload, mcmcpack, ours
 
 
+# Arguments that MCMCpack stops without.
+REQUIRED: dict[str, dict[str, Any]] = {
+    "probit": {"marginal_likelihood": "none"},
+    "negbin": {"rho_step": 0.75},
+}
+
+
 def change(name: str, formula: str | None, m: int, **priors: Any) -> Models:
-    return ours(f"mcmc_{name}_change", formula, m=m, **priors) | mcmcpack(
-        f"MCMC{name}Change", formula, m=m, **priors
-    )
+    peer = mcmcpack(f"MCMC{name}Change", formula, m=m, **priors, **REQUIRED.get(name, {}))
+    return ours(f"mcmc_{name}_change", formula, m=m, **priors) | peer
 
 
 def series(response: str, rows: int, breaks: int) -> Data:
