@@ -1,1 +1,29 @@
 """Bayesian regression and multilevel models, in the manner of MCMCpack and MLwiN."""
+
+from pymcmcpack.comparison.dic import dic
+from pymcmcpack.datasets import list_datasets, load_dataset
+from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError, ImproperPosteriorError
+from pymcmcpack.formula import model_matrix
+from pymcmcpack.models.counts import mcmc_poisson
+from pymcmcpack.models.regress import mcmc_regress
+from pymcmcpack.priors import HalfT, InverseGamma, InverseWishart, UniformVariance
+from pymcmcpack.results.building import PACKAGE_VERSION
+
+__version__ = PACKAGE_VERSION
+
+__all__ = [
+    "ConvergenceWarning",
+    "DataWarning",
+    "FormulaError",
+    "HalfT",
+    "ImproperPosteriorError",
+    "InverseGamma",
+    "InverseWishart",
+    "UniformVariance",
+    "dic",
+    "list_datasets",
+    "load_dataset",
+    "mcmc_poisson",
+    "mcmc_regress",
+    "model_matrix",
+]

@@ -1,0 +1,1 @@
+"""Comparing fits: DIC, marginal likelihoods and tables."""

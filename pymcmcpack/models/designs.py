@@ -1,0 +1,61 @@
+"""What all models with a formula do with their design."""
+
+from typing import Any
+
+import xarray as xr
+
+from pymcmcpack.checks import listing
+from pymcmcpack.exceptions import FormulaError
+from pymcmcpack.families import Family
+from pymcmcpack.formula import Design, Response
+from pymcmcpack.results.building import row_dataset
+from pymcmcpack.samplers.likelihood import Likelihood
+
+
+def response_of(design: Design) -> Response:
+    if design.response is None:
+        raise FormulaError(f"{design.formula!r} has no response. Put one before the `~`, as in 'y ~ x'.")
+    return design.response
+
+
+def likelihood_of(design: Design, family: Family) -> Likelihood:
+    predictor = family.predictor(design)
+    if design.choice_values and not family.takes_choice_values:
+        raise FormulaError("choicevar() has a meaning only for a multinomial response; see mcmc_mnl.")
+    return Likelihood.of(family, family.encode(response_of(design)), predictor, design.weights, design.index)
+
+
+def require_single_level(design: Design) -> None:
+    if design.groups:
+        names = listing(term.name for term in design.groups)
+        raise FormulaError(f"The formula has a group term ({names}), which needs mcmc_multilevel.")
+    if design.error_variances:
+        raise FormulaError(
+            "The formula has a term with measurement error, me(), which needs mcmc_multilevel."
+        )
+    if not design.X.columns and not design.choice_values:
+        raise FormulaError(
+            f"{design.formula!r} has no coefficients to estimate. Add an intercept or a predictor."
+        )
+
+
+def design_attrs(design: Design, family: Family, priors: dict[str, Any]) -> dict[str, Any]:
+    """`priors` maps each variable of the posterior to its prior."""
+    return {
+        "formula": design.formula,
+        "response": response_of(design).name,
+        "observations": len(design.index) if design.weights is None else int(design.weights.sum()),
+        "family": family.describe(),
+        "priors": {name: prior.describe() for name, prior in priors.items()},
+        "recipe": design.recipe,
+        **family.facts(),
+    }
+
+
+def design_datasets(design: Design, family: Family) -> dict[str, xr.Dataset]:
+    """`observed_data` holds the response as `y`, coded as the family simulates it."""
+    observed = {"y": family.encode(response_of(design))[0]}
+    return {
+        "observed_data": row_dataset(observed, design.index),
+        "constant_data": row_dataset(design.stored, design.index),
+    }

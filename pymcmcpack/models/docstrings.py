@@ -1,0 +1,59 @@
+"""Descriptions of the arguments that models share. A docstring asks for one with a line such as `{run}`."""
+
+import inspect
+import re
+
+_SHARED = {
+    "formula": """
+        formula : str
+            In patsy's spelling or R's; it may hold `offset()`.
+        data : DataFrame or mapping, optional
+            A pandas or Polars frame. A name that is no column is sought among the caller's variables.
+    """,
+    "coefficient_prior": """
+        b0 : float, sequence or dict
+            The coefficients' prior mean: one for all, one for each in R's column order, or some by label.
+        B0 : float, sequence, dict or matrix
+            Their prior precision (inverse variance), whole or as its diagonal. 0 is a flat prior.
+    """,
+    "variance_prior": """
+        c0, d0 : float
+            sigma2's prior is as if from `c0` earlier observations with sum of squares `d0`. By default `d0` is 0.001
+            times the residual variance, so that the units of the response don't matter.
+    """,
+    "freq_weights": """
+        freq_weights : str or array, optional
+            How many times each row occurred: a column's name, or the counts.
+    """,
+    "engine": """
+        beta_start : float, sequence or dict, optional
+            Where all chains start. By default they are dispersed about the posterior mode.
+        tune : float or sequence, optional
+            Asks for MCMCpack's random-walk Metropolis, with steps of this many posterior sds.
+        sampler : {"auto", "independence", "hmc", "random_walk"}
+            The kernel. `fit.attrs["sampler"]` says which ran.
+    """,
+    "run": """
+        burnin, mcmc : int
+            Iterations of each chain to discard, and to run after that.
+        thin : int
+            Keep one iteration in so many.
+        chains : int
+            Independent chains.
+        seed : int, optional
+            Gives the same draws whatever `cores` or `executor`. By default a fresh one is drawn and recorded.
+        verbose : bool, optional
+            Show a progress bar. By default one appears in a terminal or notebook after a second.
+        cores : int, optional
+            Threads for the chains; by default, all the cores.
+        executor : concurrent.futures.Executor, optional
+            Runs the chains instead, on a process pool or a cluster.
+    """,
+}
+
+
+def with_shared_arguments(docstring: str | None) -> str:
+    text = inspect.cleandoc(docstring or "")
+    return re.sub(
+        r"^\{(\w+)\}$", lambda found: inspect.cleandoc(_SHARED[found[1]]).rstrip(), text, flags=re.MULTILINE
+    )

@@ -1,0 +1,1 @@
+"""Arrays in, draws out. One driver runs the chains; a kernel brings one transition."""

@@ -1,0 +1,75 @@
+"""A centre and a spread that summarise a posterior, and how draws improve them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import special
+
+from pymcmcpack.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Ellipse:
+    """Points are `centre + root @ z`, where z has about zero mean and unit covariance."""
+
+    centre: Floats
+    root: Floats
+
+    @property
+    def size(self) -> int:
+        return len(self.centre)
+
+    @cached_property
+    def _inverse(self) -> Floats:
+        scale = np.linalg.norm(self.root, axis=1)
+        return np.linalg.inv(self.root / scale[:, None]) / scale
+
+    @property
+    def log_volume(self) -> float:
+        return float(np.linalg.slogdet(self.root)[1])
+
+    def point(self, z: Floats) -> Floats:
+        return z @ self.root.T + self.centre
+
+    def whitened(self, points: Floats) -> Floats:
+        return (points - self.centre) @ self._inverse.T
+
+    def updated(self, z: Floats, weights: Floats | None, effective: float) -> tuple["Ellipse", float]:
+        """Move towards the moments of whitened draws, and say by how much, as a squared distance.
+
+        Each move is shrunk by the share of it that noise would explain (James and Stein), so that a short pilot run
+        can't spoil an approximation that was already good.
+        """
+        mean = np.average(z, axis=0, weights=weights)
+        values, vectors = np.linalg.eigh(np.atleast_2d(np.cov(z.T, aweights=weights, ddof=0)))
+        shift = _shrunk(mean, self.size / effective)
+        stretch = _shrunk(np.log(np.maximum(values, 1e-4)), self.size * (self.size + 1) / effective)
+        root = self.root @ (vectors * np.exp(stretch / 2)) @ vectors.T
+        return Ellipse(self.point(shift), root), float(shift @ shift + stretch @ stretch / 2)
+
+
+def _shrunk(change: Floats, noise: float) -> Floats:
+    return change * max(0.0, 1 - noise / max(float(change @ change), 1e-300))
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """The multivariate t with an ellipse's mean and covariance."""
+
+    ellipse: Ellipse
+    df: float
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        """Whitened draws."""
+        z = rng.standard_normal((count, self.ellipse.size))
+        z *= np.sqrt((self.df / 2 - 1) / rng.standard_gamma(self.df / 2, count))[:, None]
+        return z
+
+    def log_density(self, z: Floats) -> Floats:
+        """Of whitened points, by their own measure: take off `ellipse.log_volume` for that of the parameters."""
+        size, power = self.ellipse.size, (self.df + self.ellipse.size) / 2
+        constant = (
+            special.gammaln(power) - special.gammaln(self.df / 2) - size / 2 * np.log(np.pi * (self.df - 2))
+        )
+        return constant - power * np.log1p(np.einsum("...i,...i->...", z, z) / (self.df - 2))
