@@ -41,11 +41,16 @@ class GroupTerm:
     levels: pd.Index  # the user's ids, in a type that netCDF can hold
     codes: Ints  # (rows, slots) positions in `levels`, or -1 for a new id; one slot but for membership
     shares: Floats | None = None  # (rows, slots) membership weights; an unused slot has code 0 and share 0
+    new_levels: pd.Index | None = None  # for new rows: the ids that the fit never saw
+    new_codes: Ints | None = None  # for new rows: positions in `new_levels` where `codes` is -1, else -1
 
 
 @dataclass(frozen=True)
 class Design:
-    """A formula applied to the complete rows of a frame."""
+    """A formula applied to the complete rows of a frame.
+
+    `stored` may share memory with `X`, so change a copy of `X.values` and never the array itself.
+    """
 
     formula: str
     index: pd.Index  # of the rows kept

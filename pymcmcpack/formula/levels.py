@@ -1,0 +1,56 @@
+"""The order and identity of a factor's levels."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from pymcmcpack.arrays import Ints
+
+Level: TypeAlias = str | int | float | bool
+
+# The Unicode collation order, which R follows in an English locale: these come before digits and letters.
+_MARKS = "\t\n _-\u2013\u2014,;:!?.'\u2019\"()[]{}@*/\\&#%`^+<=>|~\u2264\u2265$£€"
+_PRIMARY = str.maketrans(
+    {mark: chr(place + 1) for place, mark in enumerate(_MARKS)}
+    | {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d"}
+    | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
+)
+_DIGITS = re.compile("[0-9]+")
+
+
+def english_order(text: str) -> tuple[str, str, str]:
+    """A sort key: letters decide first, then accents, then case."""
+    folded = unicodedata.normalize("NFD", text).casefold()
+    return folded.translate(_PRIMARY), folded, text.swapcase()
+
+
+def natural_order(level: Level) -> tuple[Any, ...]:
+    """A sort key for ids, under which s2 comes before s10."""
+    if not isinstance(level, str):
+        return 0, level
+    return 1, _DIGITS.sub(lambda digits: digits[0].zfill(20), level).casefold(), level.swapcase()
+
+
+def level_key(level: Any) -> str:
+    """What identifies a level whatever its type: 2, 2.0 and "2" are the same."""
+    return str(int(level)) if isinstance(level, float) and level.is_integer() else str(level)
+
+
+def positions(wanted: Iterable[Any], levels: Iterable[Any]) -> Ints:
+    """Where each of `wanted` stands in `levels`, or -1."""
+    places = {level_key(level): place for place, level in enumerate(levels)}
+    return np.array([places.get(level_key(level), -1) for level in wanted], dtype=np.int64)
+
+
+def renumber(codes: Ints, numbers: Ints) -> Ints:
+    """`numbers[codes]`, with -1 left as it is."""
+    return np.append(numbers, -1)[codes]
+
+
+def listing(levels: Sequence[Any], most: int = 8) -> str:
+    """The first few, for a message."""
+    shown = ", ".join(repr(level) for level in levels[:most])
+    return shown if len(levels) <= most else f"{shown} and {len(levels) - most:,} more"

@@ -1,0 +1,88 @@
+"""Recognises text that was meant to be numbers, and levels that were meant to be one."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from pymcmcpack.exceptions import DataWarning, warn
+from pymcmcpack.formula.levels import listing
+
+_NUMBER = re.compile(
+    r"\s*[-+\u2212(]?[$£€]?\s?[-+\u2212]?(\d+([.,'\u2019\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[%$£€)]?\s*"
+)
+_INTEGER = re.compile(r"\s*-?\d+\s*")
+_DATE = re.compile(r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{2,4}([ T]\d.*)?\s*")
+_MISSING = re.compile(
+    r"\s*([-.?*_\u2013\u2014]+|\.[a-z]|n[./]?a\.?|null|missing|#[a-z/0]+[!?]?)\s*", re.IGNORECASE
+)
+_FEW_LEVELS = 10
+_SAMPLE = 200
+
+
+def _mostly(pattern: re.Pattern[str], levels: Sequence[Any], share: float) -> bool:
+    sample = [level for level in levels[:_SAMPLE] if not _MISSING.fullmatch(level)]
+    return bool(sample) and sum(bool(pattern.fullmatch(level)) for level in sample) >= share * len(sample)
+
+
+def _is_float(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def why_not_numbers(levels: Sequence[Any]) -> str | None:
+    """What kept these values from being read as numbers, if most look like numbers."""
+    if not _mostly(_NUMBER, levels, 0.75):
+        return None
+    culprit = next((level for level in levels if not _is_float(level)), None)
+    if culprit is None:
+        return f"it holds numbers as text, such as {levels[0]!r}. Convert it with pd.to_numeric."
+    if not _NUMBER.fullmatch(culprit):
+        way_out = f"Correct that value, or read the file with na_values=[{culprit!r}]."
+    elif re.search(r"\d[,'\u2019\s]\d|^\s*-?,|\..*\.", culprit):
+        way_out = "Read the file with decimal= or thousands= set to the mark that it uses."
+    else:
+        way_out = "Remove the symbols and convert it with pd.to_numeric."
+    return f"it holds numbers as text, because of values such as {culprit!r}. {way_out}"
+
+
+def missing_marker(levels: Sequence[Any]) -> str | None:
+    """A level such as "." among levels that are otherwise numbers."""
+    if not _mostly(_NUMBER, levels, 1):
+        return None
+    return next(filter(_MISSING.fullmatch, levels), None)
+
+
+def why_not_factor(levels: Sequence[Any], rows: int) -> str | None:
+    """Why this text is unlikely to be meant as a factor. A few whole numbers, such as 0, 1, 2, 3+, may be."""
+    many = len(levels) > min(_FEW_LEVELS, max(rows / 2, 3))
+    if many and _mostly(_DATE, levels, 0.75):
+        return f"it holds dates as text, such as {levels[0]!r}. Convert it with pd.to_datetime."
+    reason = why_not_numbers(levels)
+    if reason is None or missing_marker(levels):
+        return reason
+    numbers = [level for level in levels[:_SAMPLE] if _NUMBER.fullmatch(level)]
+    if not all(map(_INTEGER.fullmatch, numbers)):
+        return reason
+    padded_codes = any(re.match(r"0\d", level) for level in numbers)
+    return reason if many and not padded_codes else None
+
+
+def warn_of_near_duplicates(name: str, levels: Sequence[Any]) -> None:
+    if not levels or not isinstance(levels[0], str):
+        return
+    first: dict[str, str] = {}
+    pairs = []
+    for level in levels:
+        twin = first.setdefault(" ".join(unicodedata.normalize("NFKC", level).casefold().split()), level)
+        if twin != level:
+            pairs.append((twin, level))
+    if pairs:
+        warn(
+            f"{name} has levels that differ only in case or spacing, and are kept apart: {listing(pairs, 5)}. "
+            "If they are the same, clean the column with .str.strip().str.lower().",
+            DataWarning,
+        )

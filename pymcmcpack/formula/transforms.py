@@ -1,0 +1,197 @@
+"""Formula functions that learn from the data of the fit, and treat new rows in the same way."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pymcmcpack.arrays import Floats
+from pymcmcpack.formula.columns import Column, as_numbers
+from pymcmcpack.formula.limits import check_size
+from pymcmcpack.formula.operators import State, whole
+
+MAX_DEGREE = 30
+MAX_KNOTS = 500
+
+
+def _vector(x: Any) -> Floats:
+    if not isinstance(x, Column) or x.values.ndim != 1:
+        raise ValueError("The first argument must be a single column.")
+    return as_numbers(x)
+
+
+def _finite(values: Floats) -> Floats:
+    finite = values[np.isfinite(values)]
+    if len(finite) == 0:
+        raise ValueError("Every value is missing.")
+    return finite
+
+
+def _count(value: Any, name: str, lowest: int, highest: int) -> int:
+    if not lowest <= whole(value, name) <= highest:
+        raise ValueError(f"{name} must be from {lowest} to {highest} here, not {value}.")
+    return int(value)
+
+
+def _basis(values: Floats, width: int, expand: Callable[[Floats], Any]) -> Column:
+    """Expand the finite values, and leave the others missing."""
+    check_size(len(values), width)
+    finite = np.isfinite(values)
+    found = np.asarray(expand(values[finite]), dtype=float)
+    basis = np.full((len(values), found.shape[1]), np.nan)
+    basis[finite] = found
+    return Column("number", basis[:, 0] if basis.shape[1] == 1 else basis)
+
+
+def _rescale(state: State, x: Any, center: Any, scale: Any, ddof: int) -> Column:
+    if not isinstance(x, Column):
+        raise ValueError("The first argument must be a column.")
+    values = as_numbers(x)
+    if not state:
+        columns = [_finite(column) for column in values.reshape(len(values), -1).T]
+        centres = [column.mean() if center is True else float(center) for column in columns]
+        squares = [np.sum((v - c) ** 2) / (len(v) - ddof) for v, c in zip(columns, centres, strict=True)]
+        if scale is True and any(np.ptp(column) == 0 for column in columns):
+            raise ValueError("A constant column can't be scaled.")
+        spreads = np.sqrt(squares) if scale is True else np.full(len(columns), float(scale) or 1.0)
+        state.update(centre=np.array(centres).tolist(), spread=spreads.tolist())
+    return Column("number", (values - np.ravel(state["centre"])) / np.ravel(state["spread"]), names=x.names)
+
+
+def scale(state: State, x: Any, center: Any = True, scale: Any = True) -> Column:
+    return _rescale(state, x, center, scale, ddof=1)
+
+
+def standardize(state: State, x: Any, center: Any = True, rescale: Any = True, ddof: Any = 0) -> Column:
+    centred = _rescale(state, x, True, bool(rescale), whole(ddof, "ddof"))
+    return centred if center else Column("number", centred.values + np.ravel(state["centre"]), names=x.names)
+
+
+def center(state: State, x: Any) -> Column:
+    return _rescale(state, x, True, False, ddof=0)
+
+
+def poly(state: State, x: Any, degree: Any = 1, raw: Any = False) -> Column:
+    """Orthonormal polynomials by the three-term recurrence, which also extends them to new values."""
+    values, degree = _vector(x), _count(degree, "degree", 1, MAX_DEGREE)
+    if raw:
+        return _basis(values, degree, lambda v: v[:, None] ** np.arange(1, degree + 1))
+    if not state:
+        finite = _finite(values)
+        if len(np.unique(finite)) <= degree:
+            raise ValueError("The degree must be less than the number of distinct values.")
+        state.update(centre=float(finite.mean()), start=len(finite) ** -0.5, shifts=[], norms=[])
+    return _basis(values, degree, lambda v: _recurrence(state, v - state["centre"], degree))
+
+
+def _recurrence(state: State, values: Floats, degree: int) -> Floats:
+    shifts, norms = state["shifts"], state["norms"]
+    columns = [np.zeros(len(values)), np.full(len(values), float(state["start"]))]
+    for k in range(degree):
+        if len(shifts) == k:
+            shifts.append(float(values @ columns[-1] ** 2))
+        following = (values - shifts[k]) * columns[-1] - (norms[k - 1] if k else 0) * columns[-2]
+        if len(norms) == k:
+            norms.append(float(np.linalg.norm(following)))
+        columns.append(following / norms[k])
+    return np.column_stack(columns[2:])
+
+
+def _learn_knots(state: State, values: Floats, count: Any, knots: Any, bounds: list[Any]) -> None:
+    finite = _finite(values)
+    low, high = (
+        float(d if b is None else b) for b, d in zip(bounds, (finite.min(), finite.max()), strict=True)
+    )
+    if knots is None:
+        inside = finite[(finite >= low) & (finite <= high)]
+        inner = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
+    else:
+        inner = np.sort(as_numbers(knots).ravel())
+    if not low < high or not ((inner >= low) & (inner <= high)).all():
+        raise ValueError(f"The knots must lie within a range of some width; it is {low:g} to {high:g}.")
+    state["knots"] = [low, *inner.tolist(), high]
+
+
+def _b_splines(state: State, degree: int) -> Any:
+    from scipy.interpolate import BSpline
+
+    knots = np.pad(np.ravel(state["knots"]).astype(float), degree, mode="edge")
+    _count(len(knots) - 2 * degree - 2, "The number of knots", 0, MAX_KNOTS)
+    return BSpline(knots, np.eye(len(knots) - degree - 1), degree)
+
+
+def _inner_count(df: Any, fixed: int) -> int:
+    return 0 if df is None else _count(df, "df", max(fixed, 1), MAX_KNOTS) - fixed
+
+
+def bs(
+    state: State,
+    x: Any,
+    df: Any = None,
+    knots: Any = None,
+    degree: Any = 3,
+    include_intercept: Any = False,
+    lower_bound: Any = None,
+    upper_bound: Any = None,
+    *,
+    intercept: Any = False,
+    Boundary_knots: Any = None,
+) -> Column:
+    """B-splines under patsy's argument names or R's. Unlike patsy's, they skip gaps and extend past the data."""
+    values, degree = _vector(x), _count(degree, "degree", 0, MAX_DEGREE)
+    intercept = bool(intercept or include_intercept)
+    if not state:
+        bounds = [lower_bound, upper_bound] if Boundary_knots is None else sorted(as_numbers(Boundary_knots))
+        _learn_knots(state, values, _inner_count(df, degree + intercept), knots, bounds)
+    splines = _b_splines(state, degree)
+    return _basis(values, len(splines.c), lambda v: splines(v)[:, not intercept :])
+
+
+def ns(
+    state: State,
+    x: Any,
+    df: Any = None,
+    knots: Any = None,
+    intercept: Any = False,
+    Boundary_knots: Any = None,
+) -> Column:
+    """Cubic B-splines with no curvature at the boundary, and straight beyond it."""
+    values, first = _vector(x), int(not intercept)
+    if not state:
+        bounds = [None, None] if Boundary_knots is None else sorted(as_numbers(Boundary_knots))
+        _learn_knots(state, values, _inner_count(df, 2 - first), knots, bounds)
+    splines, ends = _b_splines(state, 3), [state["knots"][0], state["knots"][-1]]
+    free = np.linalg.qr(splines(ends, nu=2)[:, first:].T, mode="complete").Q[:, 2:]
+
+    def expand(v: Floats) -> Floats:
+        inside = np.clip(v, *ends)
+        return (splines(inside) + (v - inside)[:, None] * splines(inside, nu=1))[:, first:] @ free
+
+    return _basis(values, len(splines.c), expand)
+
+
+def cubic_spline(name: str) -> Callable[..., Column]:
+    """patsy's `cr` or `cc`, with what it learns kept as plain data."""
+
+    def spline(state: State, x: Any, df: Any = None, knots: Any = None, **options: Any) -> Column:
+        import patsy
+
+        values, function = _vector(x), getattr(patsy, name)
+        if not state:
+            learner = function.__patsy_stateful_transform__()
+            df = None if df is None else _count(df, "df", 1, MAX_KNOTS)
+            learner.memorize_chunk(_finite(values), df, knots, **options)
+            learner.memorize_finish()
+            constraints = None if learner._constraints is None else learner._constraints.tolist()
+            state.update(knots=learner._all_knots.tolist(), constraints=constraints)
+        low, *inner, high = state["knots"]
+        _count(len(inner), "The number of knots", 0, MAX_KNOTS)
+        settings = {
+            "knots": inner,
+            "lower_bound": low,
+            "upper_bound": high,
+            "constraints": state["constraints"],
+        }
+        return _basis(values, len(inner) + 2, lambda v: function(v, **settings))
+
+    return spline
