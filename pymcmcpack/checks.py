@@ -16,14 +16,8 @@ def number(name: str, value: Any, *, above: float = -math.inf, below: float = ma
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"`{name}` must be a number, not {value!r}.")
     if not above < float(value) < below:
-        bounds = [
-            f"{word} {bound:g}"
-            for word, bound in (("above", above), ("below", below))
-            if abs(bound) < math.inf
-        ]
-        raise ValueError(
-            f"`{name}` must be a finite number {' and '.join(bounds)}".strip() + f", not {value}."
-        )
+        bounds = [f"{word} {bound:g}" for word, bound in (("above", above), ("below", below)) if abs(bound) < math.inf]
+        raise ValueError(f"`{name}` must be a finite number {' and '.join(bounds)}".strip() + f", not {value}.")
     return float(value)
 
 

@@ -39,9 +39,7 @@ class Variable:
 def unpack(blocks: Sequence[Block], draws: Floats) -> list[Variable]:
     """Cut (chain, draw, parameter) into variables."""
     ends = np.cumsum([block.size for block in blocks], dtype=int)
-    return [
-        block.holding(draws[:, :, end - block.size : end]) for block, end in zip(blocks, ends, strict=True)
-    ]
+    return [block.holding(draws[:, :, end - block.size : end]) for block, end in zip(blocks, ends, strict=True)]
 
 
 def pack(blocks: Sequence[Block], posterior: Any) -> Floats:

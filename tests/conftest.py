@@ -26,9 +26,7 @@ def base():
     """100 rows with a normal (y), count (c), binary (b) and grouped (yg) response to x; f is a factor, g a group."""
     rng = np.random.default_rng(20)
     x, e = rng.standard_normal((2, 100))
-    frame = pd.DataFrame(
-        {"x": x, "e": e, "y": 1 + 2 * x + e, "f": list("abcd") * 25, "g": np.arange(100) // 10}
-    )
+    frame = pd.DataFrame({"x": x, "e": e, "y": 1 + 2 * x + e, "f": list("abcd") * 25, "g": np.arange(100) // 10})
     frame["c"] = rng.poisson(np.exp(1 + 0.5 * x))
     frame["b"] = (rng.logistic(size=100) < x).astype(int)
     frame["yg"] = frame["y"] + rng.standard_normal(10)[frame["g"]]

@@ -20,5 +20,7 @@ __all__ = ["Family", "Logit", "Normal", "Poisson", "Predictor", "Probit", "resto
 
 def restore_family(description: dict[str, Any]) -> Family:
     """The family that `Family.describe` recorded."""
-    settings = {key: tuple(value) if isinstance(value, list) else value for key, value in description.items()}
+    settings: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in description.items()
+    }
     return {family.name: family for family in _FAMILIES}[settings.pop("name")](**settings)

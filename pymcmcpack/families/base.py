@@ -5,7 +5,7 @@ family's extra parameters `phi`, which all rows share and which are held as logs
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
@@ -35,13 +35,15 @@ class Family(ABC):
     discrete: ClassVar[bool] = True
     takes_choice_values: ClassVar[bool] = False
 
-    evaluate: ClassVar[Callable[[Any, Any, Any, Any, bool], None]]
-    """`evaluate(y, eta, phi, out, slopes)` writes each row's log density, less `constant`, to `out[0]`.
+    @staticmethod
+    @abstractmethod
+    def evaluate(y: Any, eta: Any, phi: Any, out: Any, slopes: bool) -> None:
+        """Write each row's log density, less `constant`, to `out[0]`.
 
-    With `slopes`, the derivatives by each channel and then by each extra follow in `out[1:]`. The last
-    SCRATCH_ROWS of `out` are free. It loops by `for i in rows(eta)` and uses the functions of `elementary`, so
-    that one definition is both a compiled loop and, with a trailing axis for draws, whole-array NumPy.
-    """
+        With `slopes`, the derivatives by each channel and then by each extra follow in `out[1:]`. The last
+        SCRATCH_ROWS of `out` are free. It loops by `for i in rows(eta)` and uses the functions of `elementary`, so
+        that one definition is both a compiled loop and, with a trailing axis for draws, whole-array NumPy.
+        """
 
     @classmethod
     def for_response(cls, response: Response, **settings: Any) -> Self:

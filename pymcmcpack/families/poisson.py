@@ -18,9 +18,7 @@ class CountFamily(Family):
     """Counts whose mean is exp(eta)."""
 
     def observed(self, response: Response) -> Floats:
-        advice = (
-            "To model a rate, give the count as the response and add offset(log(exposure)) to the formula."
-        )
+        advice = "To model a rate, give the count as the response and add offset(log(exposure)) to the formula."
         return counts(response, numbers(response), advice)
 
     def rough_predictor(self, y: Floats) -> Floats:

@@ -11,9 +11,7 @@ from pymcmcpack.formula.design import Response
 
 def single_column(response: Response) -> Floats:
     if len(response.columns) != 1:
-        raise ValueError(
-            f"This model takes one response column, but `{response.name}` has {len(response.columns)}."
-        )
+        raise ValueError(f"This model takes one response column, but `{response.name}` has {len(response.columns)}.")
     return response.values[:, 0]
 
 

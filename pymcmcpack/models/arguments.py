@@ -8,7 +8,7 @@ import pandas as pd
 
 from pymcmcpack.priors import HalfT, InverseGamma, InverseWishart, PositivePrior, UniformVariance
 
-_PRIORS = {prior.__name__: prior for prior in (HalfT, InverseGamma, InverseWishart, UniformVariance)}
+_PRIORS: dict[str, Any] = {prior.__name__: prior for prior in (HalfT, InverseGamma, InverseWishart, UniformVariance)}
 
 
 def to_plain(value: Any) -> Any:
@@ -16,9 +16,7 @@ def to_plain(value: Any) -> Any:
         return {"$prior": value.describe()}
     if isinstance(value, pd.DataFrame) and not isinstance(value.columns, pd.RangeIndex):
         return {"$frame": to_plain(value.to_dict("split"))}
-    if isinstance(value, Mapping | pd.Series) and not isinstance(
-        getattr(value, "index", None), pd.RangeIndex
-    ):
+    if isinstance(value, Mapping | pd.Series) and not isinstance(getattr(value, "index", None), pd.RangeIndex):
         return {str(key): to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | range):
         return [to_plain(item) for item in value]
@@ -39,9 +37,7 @@ def from_plain(value: Any, functions: Mapping[str, Callable[..., Any]]) -> Any:
         case {"$function": name} if name in functions:
             return functions[name]
         case {"$function": name}:
-            raise ValueError(
-                f"This fit used your function {name!r}. Pass it again: functions={{{name!r}: ...}}."
-            )
+            raise ValueError(f"This fit used your function {name!r}. Pass it again: functions={{{name!r}: ...}}.")
         case dict():
             return {key: from_plain(item, functions) for key, item in value.items()}
         case list():

@@ -104,11 +104,7 @@ def model_function(
                 advice = f" {_MISTAKEN[key]}" if key in _MISTAKEN else suggestion(key, signature.parameters)
                 raise TypeError(f"{name}() has no argument `{key}`.{advice}")
             given = signature.bind(*args, **kwargs).arguments
-            kept = {
-                k: v
-                for k, v in given.items()
-                if k not in _DATA_ARGUMENTS and k not in RunOptions.__annotations__
-            }
+            kept = {k: v for k, v in given.items() if k not in _DATA_ARGUMENTS and k not in RunOptions.__annotations__}
             with single_threaded_blas():
                 return build(Call(name, kept, defaults, caller_scope(1)), *args, **kwargs)
 
@@ -124,9 +120,7 @@ def _public_signature(build: Callable[..., Fit], defaults: Mapping[str, int]) ->
     signature = inspect.signature(build)
     own = list(signature.parameters.values())[1:-1]
     run = [
-        inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name, getattr(Run, name, None))
-        )
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name, getattr(Run, name, None)))
         for name in RunOptions.__annotations__
     ]
     return signature.replace(parameters=[*own, *run])

@@ -30,13 +30,9 @@ def require_single_level(design: Design) -> None:
         names = listing(term.name for term in design.groups)
         raise FormulaError(f"The formula has a group term ({names}), which needs mcmc_multilevel.")
     if design.error_variances:
-        raise FormulaError(
-            "The formula has a term with measurement error, me(), which needs mcmc_multilevel."
-        )
+        raise FormulaError("The formula has a term with measurement error, me(), which needs mcmc_multilevel.")
     if not design.X.columns and not design.choice_values:
-        raise FormulaError(
-            f"{design.formula!r} has no coefficients to estimate. Add an intercept or a predictor."
-        )
+        raise FormulaError(f"{design.formula!r} has no coefficients to estimate. Add an intercept or a predictor.")
 
 
 def design_attrs(design: Design, family: Family, priors: dict[str, Any]) -> dict[str, Any]:

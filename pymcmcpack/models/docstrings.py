@@ -54,6 +54,4 @@ _SHARED = {
 
 def with_shared_arguments(docstring: str | None) -> str:
     text = inspect.cleandoc(docstring or "")
-    return re.sub(
-        r"^\{(\w+)\}$", lambda found: inspect.cleandoc(_SHARED[found[1]]).rstrip(), text, flags=re.MULTILINE
-    )
+    return re.sub(r"^\{(\w+)\}$", lambda found: inspect.cleandoc(_SHARED[found[1]]).rstrip(), text, flags=re.MULTILINE)

@@ -98,9 +98,7 @@ class LinearRegression:
         self.sampler = one_of("sampler", sampler, ("auto", Exact.name, Gibbs.name))
         likelihood = likelihood_of(design, self.family)
         self.predictor, y = likelihood.predictor, likelihood.y[0] - likelihood.predictor.offset[0]
-        self.start = (
-            None if beta_start is None else by_label("beta_start", beta_start, design.X.columns, np.nan)
-        )
+        self.start = None if beta_start is None else by_label("beta_start", beta_start, design.X.columns, np.nan)
         prior = normal_prior(b0, B0, design.X.columns)
         data = LeastSquares.of(design.X.values, y, design.weights)
         require_full_rank(data.triangle, prior, len(y))

@@ -40,9 +40,7 @@ class Regression:
         self.predictor = likelihood.predictor
         prior = normal_prior(b0, B0, self.predictor.labels)
         by_block = list(zip(family.extra_blocks, extra_priors, strict=True))
-        self.priors = {block.name: prior for block in self.predictor.blocks} | {
-            b.name: p for b, p in by_block
-        }
+        self.priors = {block.name: prior for block in self.predictor.blocks} | {b.name: p for b, p in by_block}
         self.posterior = Posterior(likelihood, prior, [p for block, p in by_block for _ in range(block.size)])
         self.start = None if beta_start is None else self._per_parameter("beta_start", beta_start, np.nan)
         self.tune = None if tune is None else self._per_parameter("tune", tune, 1.0)
@@ -53,9 +51,7 @@ class Regression:
         self.mode = find_mode(self.posterior, len(design.index))
 
     def _per_parameter(self, name: str, value: Any, default: float) -> Floats:
-        return np.r_[
-            by_label(name, value, self.predictor.labels, default), np.full(self.family.extras, default)
-        ]
+        return np.r_[by_label(name, value, self.predictor.labels, default), np.full(self.family.extras, default)]
 
     def kernel(self, rng: np.random.Generator) -> TargetKernel:
         return choose_kernel(self.posterior, self.mode, rng, self.sampler, self.tune, self.start)

@@ -51,9 +51,7 @@ class NormalPrior:
         }
 
 
-def normal_prior(
-    b0: Any, B0: Any, labels: Sequence[str], names: tuple[str, str] = ("b0", "B0")
-) -> NormalPrior:
+def normal_prior(b0: Any, B0: Any, labels: Sequence[str], names: tuple[str, str] = ("b0", "B0")) -> NormalPrior:
     """The prior with mean `b0` and precision `B0`, which messages call by `names`."""
     mean, precision = by_label(names[0], b0, labels), square_matrix(names[1], B0, labels)
     informed = precision.diagonal() > 0
@@ -63,11 +61,7 @@ def normal_prior(
         values, vectors = informed.astype(float), np.eye(len(labels))
     else:
         values, vectors = np.linalg.eigh(unit)
-    if (
-        (values < -_ROUNDING).any()
-        or (precision.diagonal() < 0).any()
-        or abs(unit - unit.T).max(initial=0) > 1e-8
-    ):
+    if (values < -_ROUNDING).any() or (precision.diagonal() < 0).any() or abs(unit - unit.T).max(initial=0) > 1e-8:
         raise ValueError(
             f"`{names[1]}` is a prior precision (an inverse variance), so it must be symmetric and positive "
             "semi-definite. Give 0 for a flat prior, or 1 / sd**2 for each coefficient."
@@ -113,9 +107,7 @@ def square_matrix(name: str, value: Any, labels: Sequence[str]) -> Floats:
 def _positions(name: str, keys: Sequence[Any], labels: Sequence[str]) -> list[int]:
     for key in keys:
         if key not in labels:
-            raise ValueError(
-                f"`{name}` names {key!r}, which is none of {listing(labels)}.{suggestion(key, labels)}"
-            )
+            raise ValueError(f"`{name}` names {key!r}, which is none of {listing(labels)}.{suggestion(key, labels)}")
     return [labels.index(key) for key in keys]
 
 

@@ -132,9 +132,7 @@ def residual_variance_prior(
 ) -> InverseGamma:
     """sigma2 ~ InverseGamma(c0 / 2, d0 / 2), or the inverse gamma with the given mean and variance."""
     if (sigma_mu is None) != (sigma_var is None):
-        raise ValueError(
-            "Give both `sigma_mu` and `sigma_var`, the prior mean and variance of sigma2, or neither."
-        )
+        raise ValueError("Give both `sigma_mu` and `sigma_var`, the prior mean and variance of sigma2, or neither.")
     if sigma_mu is not None:
         mean, variance = number("sigma_mu", sigma_mu, above=0), number("sigma_var", sigma_var, above=0)
         shape = 2 + mean**2 / variance

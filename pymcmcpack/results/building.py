@@ -38,11 +38,7 @@ def build_fit(contents: Contents, states: Sequence[Mapping[str, Any]], effects_s
         stats = [Variable(Block(name), values) for name, values in contents.sample_stats.items()]
         datasets["sample_stats"] = _dataset(stats, lead)
     if contents.effects:
-        kept = (
-            lead
-            if effects_stride == 1
-            else lead.assign(draw=np.arange(effects_stride - 1, draws, effects_stride))
-        )
+        kept = lead if effects_stride == 1 else lead.assign(draw=np.arange(effects_stride - 1, draws, effects_stride))
         datasets["effects"] = _dataset(contents.effects, kept)
     if contents.effect_moments:
         moments = [Variable(block, np.stack(pair, axis=1)) for block, *pair in contents.effect_moments]
@@ -51,9 +47,7 @@ def build_fit(contents: Contents, states: Sequence[Mapping[str, Any]], effects_s
     if states and states[0]:
         datasets["sampler_state"] = _state_dataset(states)
     attrs = {**contents.attrs, "package_version": PACKAGE_VERSION, "format_version": FORMAT_VERSION}
-    return assemble(
-        {**datasets, **contents.datasets}, {name: _savable(value) for name, value in attrs.items()}
-    )
+    return assemble({**datasets, **contents.datasets}, {name: _savable(value) for name, value in attrs.items()})
 
 
 def savable_labels(labels: Any) -> Any:
@@ -68,15 +62,12 @@ def savable_labels(labels: Any) -> Any:
 def row_dataset(columns: Mapping[str, Any], index: pd.Index) -> xr.Dataset:
     """Columns of the data, labelled by the user's index. An array of another length has a dimension of its own."""
     variables = {
-        name: ("row" if len(values) == len(index) else f"{name}_entry", values)
-        for name, values in columns.items()
+        name: ("row" if len(values) == len(index) else f"{name}_entry", values) for name, values in columns.items()
     }
     return xr.Dataset(variables, {"row": savable_labels(index)})
 
 
-def _dataset(
-    variables: Sequence[Variable], lead: xr.Coordinates, dims: Sequence[str] = ("chain", "draw")
-) -> Any:
+def _dataset(variables: Sequence[Variable], lead: xr.Coordinates, dims: Sequence[str] = ("chain", "draw")) -> Any:
     axes = {name: savable_labels(labels) for v in variables for name, labels in v.block.axes.items()}
     arrays = {v.block.name: ((*dims, *v.block.axes), v.draws) for v in variables}
     labelled = xr.Coordinates(axes)
@@ -95,6 +86,4 @@ def _state_dataset(states: Sequence[Mapping[str, Any]]) -> xr.Dataset:
 
 
 def _savable(value: Any) -> Any:
-    return (
-        value if isinstance(value, str | int | float) and not isinstance(value, bool) else json.dumps(value)
-    )
+    return value if isinstance(value, str | int | float) and not isinstance(value, bool) else json.dumps(value)

@@ -15,9 +15,7 @@ from pymcmcpack.layout import Block, Variable
 
 _STRETCHES = 10  # a chain
 _FEWEST_EFFECTIVE = 100
-_MOST_BETWEEN_SHARE = (
-    0.2  # of the variance: beyond this a stretch is too short to estimate the effective size
-)
+_MOST_BETWEEN_SHARE = 0.2  # of the variance: beyond this a stretch is too short to estimate the effective size
 
 
 def check_convergence(variables: Sequence[Variable]) -> None:
@@ -53,8 +51,4 @@ def _judge(draws: Floats) -> tuple[np.ndarray, np.ndarray]:
 
 def _label(block: Block, entry: int) -> str:
     places = zip(block.axes.values(), np.unravel_index(entry, block.shape), strict=True)
-    return (
-        f"{block.name}[{', '.join(str(labels[place]) for labels, place in places)}]"
-        if block.axes
-        else block.name
-    )
+    return f"{block.name}[{', '.join(str(labels[place]) for labels, place in places)}]" if block.axes else block.name

@@ -33,7 +33,5 @@ class FittedRegression:
         return eta, self.family.unconstrained(extras)[:, None]
 
     def deviance_at_posterior_mean(self) -> float:
-        by_row = self.family.log_density(self.y, *self.at_posterior_mean())[:, 0] + self.family.constant(
-            self.y
-        )
+        by_row = self.family.log_density(self.y, *self.at_posterior_mean())[:, 0] + self.family.constant(self.y)
         return -2 * float(by_row.sum() if self.design.weights is None else by_row @ self.design.weights)

@@ -15,9 +15,7 @@ def require_fit(fit: Fit) -> None:
     if version is None:
         raise TypeError(f"Expected a fit from one of pymcmcpack's models, not this {type(fit).__name__}.")
     if version > FORMAT_VERSION:
-        raise ValueError(
-            f"This fit has format {version}, from a later pymcmcpack. Upgrade the package to read it."
-        )
+        raise ValueError(f"This fit has format {version}, from a later pymcmcpack. Upgrade the package to read it.")
 
 
 def record(fit: Fit, name: str) -> Any:
@@ -31,9 +29,7 @@ def stored_design(fit: Fit) -> Design:
     if (recipe := record(fit, "recipe")) is None:
         raise ValueError(f"This needs a model with a formula, and {fit.attrs['model']} has none.")
     data = group(fit, "constant_data")
-    return restore_design(
-        recipe, {str(name): data[name].values for name in data.data_vars}, data.indexes["row"]
-    )
+    return restore_design(recipe, {str(name): data[name].values for name in data.data_vars}, data.indexes["row"])
 
 
 def stored_states(fit: Fit) -> list[dict[str, Any]]:

@@ -41,9 +41,7 @@ class Basis:
     @cached_property
     def tiles(self) -> Tiles:
         rows = self.likelihood
-        return Tiles(
-            tiled(self.vectors), tiled(rows.y), tiled(rows.predictor.offset), tiled(rows.weights, 0.0)
-        )
+        return Tiles(tiled(self.vectors), tiled(rows.y), tiled(rows.predictor.offset), tiled(rows.weights, 0.0))
 
     def columns(self, channel: int) -> Floats:
         """The basis of a channel, (width, rows). An extra counts as a channel with one constant column."""
@@ -55,9 +53,7 @@ class Basis:
         """(channels, rows, draws) and (extras, draws), from (draws, parameters)."""
         inputs = self.inputs @ parameters.T
         split = self.channels * self.width
-        eta = self.vectors.transpose(0, 2, 1) @ inputs[:split].reshape(
-            self.channels, self.width, len(parameters)
-        )
+        eta = self.vectors.transpose(0, 2, 1) @ inputs[:split].reshape(self.channels, self.width, len(parameters))
         eta += self.likelihood.predictor.offset[:, :, None]
         return eta, inputs[split:]
 

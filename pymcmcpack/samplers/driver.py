@@ -24,9 +24,7 @@ _CHUNK_NUMBERS = 2**19  # small enough for a chunk to stay in cache
 class Draws:
     traces: Arrays  # each (chain, draw, ...)
     bulky_stride: int
-    moments: dict[
-        str, tuple[Any, Any]
-    ]  # each chain's mean and sd over all draws, of traces kept by that stride
+    moments: dict[str, tuple[Any, Any]]  # each chain's mean and sd over all draws, of traces kept by that stride
     states: list[Arrays]  # where each chain stopped
 
     def __getitem__(self, name: str) -> Any:
@@ -82,9 +80,7 @@ def sample(kernel: Kernel, run: Run, states: Sequence[Arrays] | None = None) -> 
         else:
             with ThreadPoolExecutor(run.cores) as pool:
                 try:
-                    ends = _gather(
-                        [pool.submit(c, home, progress.tick) for c, home in zip(chains, homes, strict=True)]
-                    )
+                    ends = _gather([pool.submit(c, home, progress.tick) for c, home in zip(chains, homes, strict=True)])
                 finally:
                     progress.stop()
     stores = [store for store, _ in ends]
@@ -126,9 +122,7 @@ class _Progress:
             from tqdm import tqdm
 
             delay = 1.0 if run.verbose is None else 0.0
-            self._bar = tqdm(
-                total=run.chains * self._chain_length, desc="Sampling", delay=delay, unit_scale=True
-            )
+            self._bar = tqdm(total=run.chains * self._chain_length, desc="Sampling", delay=delay, unit_scale=True)
 
     def __enter__(self) -> "_Progress":
         return self

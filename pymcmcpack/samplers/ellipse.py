@@ -69,7 +69,5 @@ class StudentT:
     def log_density(self, z: Floats) -> Floats:
         """Of whitened points, by their own measure: take off `ellipse.log_volume` for that of the parameters."""
         size, power = self.ellipse.size, (self.df + self.ellipse.size) / 2
-        constant = (
-            special.gammaln(power) - special.gammaln(self.df / 2) - size / 2 * np.log(np.pi * (self.df - 2))
-        )
+        constant = special.gammaln(power) - special.gammaln(self.df / 2) - size / 2 * np.log(np.pi * (self.df - 2))
         return constant - power * np.log1p(np.einsum("...i,...i->...", z, z) / (self.df - 2))

@@ -37,9 +37,7 @@ class Kernel(ABC):
         """Move `state` on, writing each iteration to the C-contiguous `out[name][iteration]` of every trace."""
 
     def buffers(self, iterations: int) -> Arrays:
-        return {
-            name: np.empty((iterations, *trace.shape), trace.dtype) for name, trace in self.traces.items()
-        }
+        return {name: np.empty((iterations, *trace.shape), trace.dtype) for name, trace in self.traces.items()}
 
     def run(self, rng: np.random.Generator, state: Arrays, iterations: int) -> Arrays:
         """`advance` into new arrays, for pilot runs and tests."""

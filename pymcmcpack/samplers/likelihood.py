@@ -20,9 +20,7 @@ class Likelihood:
     row_labels: Any  # for messages
 
     @classmethod
-    def of(
-        cls, family: Family, y: Floats, predictor: Predictor, weights: Floats | None, row_labels: Any
-    ) -> Self:
+    def of(cls, family: Family, y: Floats, predictor: Predictor, weights: Floats | None, row_labels: Any) -> Self:
         weights = np.ones(y.shape[1]) if weights is None else weights
         return cls(family, y, weights, predictor, float(weights @ family.constant(y)), row_labels)
 
@@ -45,7 +43,7 @@ class Likelihood:
         if found is None:
             return self, slice(None)
         kept, home = found
-        weights = np.bincount(home, self.weights)
+        weights = np.bincount(home, self.weights).astype(float)
         if self.family.averages:
             y = np.array([np.bincount(home, self.weights * part) / weights for part in self.y])
         else:
@@ -55,17 +53,11 @@ class Likelihood:
 
     def total(self, eta: Floats, phi: Floats) -> float:
         """The log likelihood at one eta (channels, rows) and one phi."""
-        return (
-            float(self.weights @ self.family.log_density(self.y, eta[..., None], phi[:, None])[:, 0])
-            + self.constant
-        )
+        return float(self.weights @ self.family.log_density(self.y, eta[..., None], phi[:, None])[:, 0]) + self.constant
 
     def slopes(self, eta: Floats, phi: Floats) -> Floats:
         """Each row's weighted derivatives, by each channel and then each extra."""
-        return (
-            self.family.log_density(self.y, eta[..., None], phi[:, None], slopes=True)[1:, :, 0]
-            * self.weights
-        )
+        return self.family.log_density(self.y, eta[..., None], phi[:, None], slopes=True)[1:, :, 0] * self.weights
 
     def information(self, eta: Floats, phi: Floats) -> Iterator[Floats]:
         """Minus the derivative of `slopes` by each channel and extra in turn, from central differences."""
@@ -73,9 +65,7 @@ class Likelihood:
         for moved, direction in enumerate(np.eye(channels + len(phi))):
             step = self.family.difference_step(phi, self.rows) if moved < channels else 1e-4
             by_eta, by_phi = step * direction[:channels, None], step * direction[channels:]
-            yield (self.slopes(eta - by_eta, phi - by_phi) - self.slopes(eta + by_eta, phi + by_phi)) / (
-                2 * step
-            )
+            yield (self.slopes(eta - by_eta, phi - by_phi) - self.slopes(eta + by_eta, phi + by_phi)) / (2 * step)
 
 
 def _identical_rows(arrays: Sequence[Any]) -> tuple[Ints, Ints] | None:

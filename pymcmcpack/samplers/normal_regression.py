@@ -31,9 +31,7 @@ class Diagonal(NamedTuple):
 
 
 class RotatedRegression:
-    def __init__(
-        self, data: LeastSquares, prior: NormalPrior, variance_prior: InverseGamma, scale: float
-    ) -> None:
+    def __init__(self, data: LeastSquares, prior: NormalPrior, variance_prior: InverseGamma, scale: float) -> None:
         """`scale` is a rough residual sd, which only balances the arithmetic."""
         self.prior, self.variance_prior, self.observations = prior, variance_prior, data.observations
         size = len(prior.mean)
@@ -41,9 +39,7 @@ class RotatedRegression:
         left, values, right = np.linalg.svd(Q[:size])
         self.to_beta, self.from_beta = linalg.solve_triangular(R, right.T), right @ R
         fitted = (data.fitted - data.triangle @ prior.mean) @ left
-        self.diagonal = Diagonal(
-            values * scale, fitted, ((Q[size:] @ right.T) ** 2).sum(axis=0), data.leftover
-        )
+        self.diagonal = Diagonal(values * scale, fitted, ((Q[size:] @ right.T) ** 2).sum(axis=0), data.leftover)
         self.shape = variance_prior.shape + data.observations / 2
 
     def log_marginal(self, log_variance: Floats) -> Floats:
@@ -54,8 +50,7 @@ class RotatedRegression:
         by_coefficient = np.log(spread / variance) + fitted**2 * precision / spread
         return (
             log_scale_density(self.variance_prior.form(), log_variance)
-            - 0.5
-            * (by_coefficient.sum(axis=1) + leftover / variance[:, 0] + self.observations * log_variance)
+            - 0.5 * (by_coefficient.sum(axis=1) + leftover / variance[:, 0] + self.observations * log_variance)
             - (self.observations - len(length)) * LOG_ROOT_TWO_PI
         )
 
@@ -156,6 +151,4 @@ def _gibbs(diagonal: Diagonal, prior_scale: float, current: Floats, draws: Float
             squares += (length[j] * current[j] - fitted[j]) ** 2
         variance[i] = (prior_scale + squares / 2) / variance[i]
         for j in range(len(current)):
-            draws[i, j] = current[j] = _draw_rotated(
-                length[j], fitted[j], precision[j], variance[i], draws[i, j]
-            )
+            draws[i, j] = current[j] = _draw_rotated(length[j], fitted[j], precision[j], variance[i], draws[i, j])

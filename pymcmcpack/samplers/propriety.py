@@ -8,9 +8,7 @@ from pymcmcpack.exceptions import ImproperPosteriorError
 from pymcmcpack.priors import NormalPrior
 from pymcmcpack.samplers.likelihood import Likelihood
 
-_COLLINEAR = (
-    1e-12  # far below any real design (year, its square and its cube give 1e-9), yet above rounding error
-)
+_COLLINEAR = 1e-12  # far below any real design (year, its square and its cube give 1e-9), yet above rounding error
 _ROWS_A_ROUND = 500
 
 

@@ -44,9 +44,7 @@ class Run:
         self.seed = secrets.randbits(63) if self.seed is None else whole_number("seed", self.seed, 0)
         self.cores = _usable_cores() if self.cores is None else whole_number("cores", self.cores, 1)
         if self.thin > self.mcmc:
-            raise ValueError(
-                f"`thin={self.thin}` would keep none of `mcmc={self.mcmc}` iterations; lower `thin`."
-            )
+            raise ValueError(f"`thin={self.thin}` would keep none of `mcmc={self.mcmc}` iterations; lower `thin`.")
         if self.executor is not None and not isinstance(self.executor, Executor):
             raise TypeError(
                 f"`executor` must be a concurrent.futures.Executor, not {type(self.executor).__name__}. "

@@ -18,9 +18,7 @@ def require_memory(size: float, what: str, advice: str) -> None:
     import psutil
 
     if size > (free := psutil.virtual_memory().available):
-        raise ValueError(
-            f"{what} would take {size / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB are free. {advice}"
-        )
+        raise ValueError(f"{what} would take {size / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB are free. {advice}")
 
 
 @dataclass(frozen=True)

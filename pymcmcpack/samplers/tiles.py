@@ -50,9 +50,7 @@ def predict_tile(tiles: Tiles, tile: int, coefficients: Floats, eta: Floats) -> 
             at = np.int64(channel) * width + j
             a, b, c, d = coefficients[at], coefficients[at + 1], coefficients[at + 2], coefficients[at + 3]
             for i in span(eta.shape[1]):
-                eta[channel, i] += (
-                    a * matrix[j, i] + b * matrix[j + 1, i] + c * matrix[j + 2, i] + d * matrix[j + 3, i]
-                )
+                eta[channel, i] += a * matrix[j, i] + b * matrix[j + 1, i] + c * matrix[j + 2, i] + d * matrix[j + 3, i]
 
 
 @helper

@@ -41,9 +41,7 @@ class _Work(NamedTuple):
 class Hamiltonian(TargetKernel):
     name = "hmc"
 
-    def __init__(
-        self, posterior: Posterior, ellipse: Ellipse, step: float, start: Floats | None = None
-    ) -> None:
+    def __init__(self, posterior: Posterior, ellipse: Ellipse, step: float, start: Floats | None = None) -> None:
         super().__init__(posterior, ellipse, start)
         self.posterior, self.step = posterior, step
         self.leaps = min(_MOST_LEAPS, math.ceil(_QUARTER_TURN / step))
@@ -61,9 +59,7 @@ class Hamiltonian(TargetKernel):
 
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         rows, size, inputs = self.posterior.likelihood, self.ellipse.size, len(self._whitened.origin)
-        work = _Work(
-            *self.posterior.scratch(), *np.empty((2, inputs)), *np.empty((2, 2, size)), np.empty(size)
-        )
+        work = _Work(*self.posterior.scratch(), *np.empty((2, inputs)), *np.empty((2, 2, size)), np.empty(size))
         work.z[0] = self.ellipse.whitened(state["parameters"])
         z, deviance, accepted = (out[name][:iterations] for name in ("parameters", "deviance", "accepted"))
         rng.standard_normal(out=z)
@@ -72,9 +68,7 @@ class Hamiltonian(TargetKernel):
         steps[rng.random(iterations) < 0.05] *= 0.25
         slack = rng.standard_exponential(iterations)
         tiles = self.posterior.basis.tiles
-        _advance(
-            rows.family.compiled, tiles, self._whitened, work, self.leaps, steps, slack, z, deviance, accepted
-        )
+        _advance(rows.family.compiled, tiles, self._whitened, work, self.leaps, steps, slack, z, deviance, accepted)
         z[:] = self.ellipse.point(z)
         deviance -= 2 * rows.constant
         state["parameters"] = z[-1].copy()
@@ -89,9 +83,7 @@ def tune_hamiltonian(
         draws = []
         for batch in range(batches or 10):
             out = Hamiltonian(posterior, ellipse, step).run(rng, state, 30)
-            step = min(
-                1.2, step * math.exp(2 * (out["accepted"].mean() - _ACCEPTANCE) / math.sqrt(1 + batch))
-            )
+            step = min(1.2, step * math.exp(2 * (out["accepted"].mean() - _ACCEPTANCE) / math.sqrt(1 + batch)))
             draws.append(out["parameters"])
         if batches:
             z = ellipse.whitened(np.concatenate(draws[1:]))

@@ -41,9 +41,7 @@ def _acceptances(weights: Floats, slack: Floats) -> np.ndarray:
     """Which proposals are taken, given log weights with the current point's first."""
     current = float(weights[0])
     pairs = zip(weights[1:].tolist(), (weights[1:] + slack).tolist(), strict=True)
-    return np.frombuffer(
-        bytes([reach > current and (current := weight) == weight for weight, reach in pairs]), bool
-    )
+    return np.frombuffer(bytes([reach > current and (current := weight) == weight for weight, reach in pairs]), bool)
 
 
 @dataclass(frozen=True)

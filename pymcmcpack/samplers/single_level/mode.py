@@ -10,9 +10,7 @@ from pymcmcpack.samplers.single_level.posterior import Posterior
 
 _MOST_STEPS = 500
 _CLOSE_ENOUGH = 1e-10  # the squared distance left, in posterior sds
-_SUSPICIOUS_SPREAD = (
-    300  # of eta, in the family's units; separation takes it past 10,000 before the search stops
-)
+_SUSPICIOUS_SPREAD = 300  # of eta, in the family's units; separation takes it past 10,000 before the search stops
 
 
 def find_mode(posterior: Posterior, observations: int) -> Ellipse:
@@ -34,8 +32,7 @@ def find_mode(posterior: Posterior, observations: int) -> Ellipse:
             unit = posterior.likelihood.family.unit(point[posterior.coefficients :])
             if (
                 not cleared
-                and np.linalg.norm(basis.triangle @ root[: posterior.coefficients])
-                > _SUSPICIOUS_SPREAD * unit
+                and np.linalg.norm(basis.triangle @ root[: posterior.coefficients]) > _SUSPICIOUS_SPREAD * unit
             ):
                 require_no_separation(posterior.likelihood, prior)
                 cleared = True
@@ -65,9 +62,7 @@ def _newton_step(posterior: Posterior, ellipse: Ellipse) -> tuple[Floats, Floats
     prior_gradient, prior_factor = posterior.prior_derivatives(ellipse.centre)
     inputs, prior_factor = basis.inputs @ ellipse.root, prior_factor @ ellipse.root
     gradient = basis.project(rows.slopes(eta, phi)) @ inputs + prior_gradient @ ellipse.root
-    information = (
-        inputs.T @ basis.cross_products(rows.information(eta, phi)) @ inputs + prior_factor.T @ prior_factor
-    )
+    information = inputs.T @ basis.cross_products(rows.information(eta, phi)) @ inputs + prior_factor.T @ prior_factor
     values, vectors = np.linalg.eigh(information)
     change = vectors / np.sqrt(np.maximum(abs(values), 1e-4))  # still uphill where the density isn't concave
     return ellipse.root @ change, gradient @ change

@@ -19,16 +19,12 @@ _MOST_UNCOMPILED_ROWS = 16  # up to here NumPy takes milliseconds, and compiling
 class Posterior:
     """Its parameters are the coefficients and then the family's extras."""
 
-    def __init__(
-        self, likelihood: Likelihood, prior: NormalPrior, extra_priors: Sequence[PositivePrior]
-    ) -> None:
+    def __init__(self, likelihood: Likelihood, prior: NormalPrior, extra_priors: Sequence[PositivePrior]) -> None:
         self.likelihood, self.prior, self.forms = likelihood, prior, forms(extra_priors)
         self.basis = Basis(likelihood)
         self.coefficients = likelihood.predictor.size
         self.size = self.coefficients + len(self.forms)
-        self.cost = (
-            100 + self.size**2 / 4 + likelihood.rows * self.basis.channels * (2 + self.basis.width / 20)
-        )
+        self.cost = 100 + self.size**2 / 4 + likelihood.rows * self.basis.channels * (2 + self.basis.width / 20)
 
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         with np.errstate(all="ignore"):
@@ -41,9 +37,7 @@ class Posterior:
         if rows.rows <= _MOST_UNCOMPILED_ROWS:
             return rows.weights @ family.log_density(rows.y, *self.basis.eta_and_phi(points)) + rows.constant
         totals = np.full(len(points), rows.constant)
-        _add_log_likelihoods(
-            family.compiled, self.basis.tiles, points @ self.basis.inputs.T, *self.scratch(), totals
-        )
+        _add_log_likelihoods(family.compiled, self.basis.tiles, points @ self.basis.inputs.T, *self.scratch(), totals)
         return totals
 
     def log_prior(self, points: Floats) -> Floats:
@@ -69,13 +63,9 @@ class Posterior:
 
 
 @kernel
-def _add_log_likelihoods(
-    family: Any, tiles: Tiles, inputs: Floats, eta: Floats, out: Floats, totals: Floats
-) -> None:
+def _add_log_likelihoods(family: Any, tiles: Tiles, inputs: Floats, eta: Floats, out: Floats, totals: Floats) -> None:
     first_extra = eta.shape[0] * tiles.X.shape[2]
-    for tile in range(
-        tiles.X.shape[0]
-    ):  # outermost, so that each tile is read from memory once for all the points
+    for tile in range(tiles.X.shape[0]):  # outermost, so that each tile is read from memory once for all the points
         for point in range(len(totals)):
             predict_tile(tiles, tile, inputs[point], eta)
             family(tiles.y[tile], eta, inputs[point, first_extra:], out, False)
