@@ -96,9 +96,7 @@ def grid_neighbours(side: int) -> dict[str, list[str]]:
     cells = [(i, j) for i in range(side) for j in range(side)]
     return {
         f"r{i}c{j}": [
-            f"r{k}c{m}"
-            for k, m in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1))
-            if 0 <= k < side and 0 <= m < side
+            f"r{k}c{m}" for k, m in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)) if 0 <= k < side and 0 <= m < side
         ]
         for i, j in cells
     }

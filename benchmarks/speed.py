@@ -58,9 +58,7 @@ def note(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
-def start_workers(
-    options: argparse.Namespace, chosen: list[Workload], folder: Path
-) -> Iterator[tuple[str, Worker]]:
+def start_workers(options: argparse.Namespace, chosen: list[Workload], folder: Path) -> Iterator[tuple[str, Worker]]:
     script = "benchmarks/workers/r_peers.R"
     commands = {
         "MCMCpack": [options.rscript, script, "MCMCpack"],

@@ -15,9 +15,7 @@ from .table import line
 from .workloads.multilevel import EXAM_SLOPES
 
 IMPORTS = "import arviz as az, pymcmcpack as mp; "
-MAIN_EXAMPLE = (
-    IMPORTS + "az.summary(mp.mcmc_poisson('counts ~ outcome + treatment', mp.load_dataset('dobson')))"
-)
+MAIN_EXAMPLE = IMPORTS + "az.summary(mp.mcmc_poisson('counts ~ outcome + treatment', mp.load_dataset('dobson')))"
 SLOPES = IMPORTS + f"mp.mcmc_multilevel({EXAM_SLOPES!r}, mp.load_dataset('exam'))"
 BAMBI_SLOPES = (
     f"import bambi, pandas; model = bambi.Model({EXAM_SLOPES!r}, pandas.read_csv('exam.csv')); "
@@ -48,9 +46,7 @@ def report(title: str, python: str, code: str, folder: Path, repeats: int = 1) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.startup", description=__doc__)
-    parser.add_argument(
-        "--bambi-python", default=os.getenv("BENCH_BAMBI_PYTHON"), help="(default: skip Bambi)"
-    )
+    parser.add_argument("--bambi-python", default=os.getenv("BENCH_BAMBI_PYTHON"), help="(default: skip Bambi)")
     bambi_python = parser.parse_args().bambi_python
 
     print(line("New process", "Seconds"), line("---", "---:"), sep="\n")

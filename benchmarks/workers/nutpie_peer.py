@@ -30,9 +30,7 @@ def prepare(options: dict[str, Any], frame: pd.DataFrame) -> Sample:
 
     def sample(draws: int | None, seed: int) -> tuple[Any, list[str]]:
         run = {"draws": draws, "tune": draws} if draws else {"draws": 2000}
-        fit = nutpie.sample(
-            compiled, chains=1, cores=1, seed=seed, progress_bar=False, save_warmup=False, **run
-        )
+        fit = nutpie.sample(compiled, chains=1, cores=1, seed=seed, progress_bar=False, save_warmup=False, **run)
         return fit, names
 
     sample(10, 1)

@@ -28,9 +28,7 @@ def read_frame(path: str, factors: dict[str, Any]) -> pd.DataFrame:
     return pd.read_csv(path, index_col=0, dtype=dtypes, keep_default_na=False, na_values=[""])
 
 
-def time_fit(
-    sample: Sample, parameters: Parameters, iterations: int | None, seed: int, draws: str
-) -> dict[str, Any]:
+def time_fit(sample: Sample, parameters: Parameters, iterations: int | None, seed: int, draws: str) -> dict[str, Any]:
     wall, cpu = time.perf_counter(), time.process_time()
     fit = sample(iterations, seed)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu

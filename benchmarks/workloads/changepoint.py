@@ -35,17 +35,13 @@ WORKLOADS = [
         packaged("nile"),
         change("regress", "flow ~ 1", 1, b0=1000, B0=2.5e-5, c0=10, d0=160_000),
     ),
-    Workload(
-        "change-regress-large", series("normal", 2000, 2), change("regress", ON_X, 2, B0=0.1, c0=2, d0=2)
-    ),
+    Workload("change-regress-large", series("normal", 2000, 2), change("regress", ON_X, 2, B0=0.1, c0=2, d0=2)),
     Workload("change-poisson-coal", packaged("coal"), change("poisson", "disasters ~ 1", 1, c0=2, d0=1)),
     Workload("change-poisson-large", series("poisson", 1000, 2), change("poisson", ON_X, 2, B0=1), seconds=8),
     Workload("change-binary-small", coin_tosses(150, 1), change("binary", None, 1, c0=1, d0=1)),
     Workload("change-binary-large", coin_tosses(2000, 2), change("binary", None, 2, c0=1, d0=1)),
     Workload("change-probit-small", series("probit", 150, 1), change("probit", ON_X, 1, b0=0, B0=1)),
-    Workload(
-        "change-probit-large", series("probit", 1000, 2), change("probit", ON_X, 2, b0=0, B0=1), seconds=8
-    ),
+    Workload("change-probit-large", series("probit", 1000, 2), change("probit", ON_X, 2, b0=0, B0=1), seconds=8),
     Workload("change-negbin-small", series("negbin", 150, 1), change("negbin", ON_X, 1, B0=1), seconds=8),
     Workload("change-negbin-large", series("negbin", 1000, 2), change("negbin", ON_X, 2, B0=1), seconds=15),
 ]

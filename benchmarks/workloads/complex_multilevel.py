@@ -47,9 +47,7 @@ MEASUREMENT_ERROR = (
 
 def car(name: str, side: int) -> Workload:
     neighbours = simulate.grid_neighbours(side)
-    call = ours(
-        "mcmc_multilevel", "y ~ x1 + (1 | car(area))", family="poisson", neighbours={"area": neighbours}
-    )
+    call = ours("mcmc_multilevel", "y ~ x1 + (1 | car(area))", family="poisson", neighbours={"area": neighbours})
     data = simulated(f"{side**2:,} areas", simulate.grid_counts, side)
     return Workload(name, data, call | nutpie(pymc="car", neighbours=neighbours))
 
@@ -70,9 +68,7 @@ def in_groups(generate: Any, rows: int, groups: int, **options: Any) -> Data:
 
 def small_and_large(name: str, models: Models, generate: Any, **options: Any) -> list[Workload]:
     sizes = {"small": (500, 25), "large": (5000, 250)}
-    return [
-        Workload(f"{name}-{size}", in_groups(generate, *sizes[size], **options), models) for size in sizes
-    ]
+    return [Workload(f"{name}-{size}", in_groups(generate, *sizes[size], **options), models) for size in sizes]
 
 
 WORKLOADS = [
@@ -88,7 +84,5 @@ WORKLOADS = [
         packaged("gcsemv").with_factors("school"),
         bivariate(["written", "course"], "gender", "school"),
     ),
-    Workload(
-        "mlx-bivariate-large", in_groups(simulate.bivariate, 10_000, 250), bivariate(["y", "z"], "x1", "g")
-    ),
+    Workload("mlx-bivariate-large", in_groups(simulate.bivariate, 10_000, 250), bivariate(["y", "z"], "x1", "g")),
 ]

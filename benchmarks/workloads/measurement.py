@@ -9,11 +9,9 @@ from ..data import Data, from_r, packaged, simulated
 from .workload import Models, R, Workload, mcmcpack, ours
 
 
-def factor_model(name: str, columns: list[str], tune: R | None = None, **arguments: Any) -> Models:
+def factor_model(name: str, columns: list[str], tune: float | None = None, **arguments: Any) -> Models:
     formula, tuning = f"~ {' + '.join(columns)}", {"tune": tune} if tune else {}
-    return ours(f"mcmc_{name}", formula, **arguments) | mcmcpack(
-        f"MCMC{name}", formula, **arguments, **tuning
-    )
+    return ours(f"mcmc_{name}", formula, **arguments) | mcmcpack(f"MCMC{name}", formula, **arguments, **tuning)
 
 
 def item_model(name: str, **arguments: Any) -> Models:
@@ -31,9 +29,7 @@ def triangular(columns: list[str], first: int) -> dict[str, list[list[Any]]]:
 
 
 def generated(rows: int, factors: int, responses: list[str]) -> Data:
-    return simulated(
-        f"{rows:,} x {len(responses)}, {factors} factors", simulate.items, rows, factors, responses
-    )
+    return simulated(f"{rows:,} x {len(responses)}, {factors} factors", simulate.items, rows, factors, responses)
 
 
 def roll_calls(senate: pd.DataFrame) -> pd.DataFrame:
@@ -47,8 +43,8 @@ def v(count: int) -> list[str]:
 SWISS = ["Fertility", "Agriculture", "Examination", "Education", "Catholic"]
 RATINGS = ["courts", "prsexp2", "prscorr2"]
 PERISK = from_r("MCMCpack", "PErisk").with_factors(*RATINGS, ordered=True)
-COURT = packaged("supreme_court").then(lambda d: d.set_index("name") if "name" in d else d)
-CUTPOINT_STEP = R("4 / sqrt(nrow(d))")
+COURT = packaged("supreme_court")
+SMALL_DATA_STEP, LARGE_DATA_STEP = 1.8, 0.24  # About the best `tune` for MCMCpack's cutpoints.
 NORMAL: dict[str, Any] = {"L0": 1, "a0": 2, "b0": 0.6}
 ON_RATINGS: dict[str, Any] = {"factors": 1, "lambda_constraints": {"prsexp2": [2, "+"]}}
 ON_ITEMS: dict[str, Any] = {"factors": 2, "lambda_constraints": triangular(v(2), 2)}
@@ -66,23 +62,27 @@ WORKLOADS = [
         seconds=10,
     ),
     Workload(
-        "ordfactanal-perisk", PERISK, factor_model("ordfactanal", RATINGS, CUTPOINT_STEP, L0=1, **ON_RATINGS)
+        "ordfactanal-perisk",
+        PERISK,
+        factor_model("ordfactanal", RATINGS, SMALL_DATA_STEP, L0=1, **ON_RATINGS),
+        seconds=8,
     ),
     Workload(
         "ordfactanal-large",
         generated(1000, 2, ["ordered"] * 8),
-        factor_model("ordfactanal", v(8), CUTPOINT_STEP, L0=1, **ON_ITEMS),
+        factor_model("ordfactanal", v(8), LARGE_DATA_STEP, L0=1, **ON_ITEMS),
         seconds=15,
     ),
     Workload(
         "mixfactanal-perisk",
         PERISK,
-        factor_model("mixfactanal", [*RATINGS, "barb2", "gdpw2"], CUTPOINT_STEP, **NORMAL, **ON_RATINGS),
+        factor_model("mixfactanal", [*RATINGS, "barb2", "gdpw2"], SMALL_DATA_STEP, **NORMAL, **ON_RATINGS),
+        seconds=8,
     ),
     Workload(
         "mixfactanal-large",
         generated(1000, 2, ["normal"] * 4 + ["ordered"] * 4),
-        factor_model("mixfactanal", v(8), CUTPOINT_STEP, **NORMAL, **ON_ITEMS),
+        factor_model("mixfactanal", v(8), LARGE_DATA_STEP, **NORMAL, **ON_ITEMS),
         seconds=15,
     ),
     Workload("irt1d-court", COURT, item_model("irt1d", theta_constraints={"Scalia": "+", "Ginsburg": "-"})),
@@ -95,7 +95,8 @@ WORKLOADS = [
     Workload(
         "irtkd-court",
         COURT,
-        item_model("irtKd", dimensions=2, B0=0.25, item_constraints=triangular(["case1", "case10"], 2)),
+        item_model("irtKd", dimensions=2, B0=0.25, item_constraints=triangular(["case2", "case5"], 2)),
+        seconds=15,
     ),
     Workload(
         "irtkd-large",

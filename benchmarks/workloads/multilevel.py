@@ -33,7 +33,7 @@ WORKLOADS = [
     Workload(
         "ml-insteval",
         from_r("lme4", "InstEval").with_factors("s", "d"),
-        multilevel("y ~ service + (1 | s) + (1 | d)")
+        multilevel("y ~ service + (1 | s) + (1 | d)", noncentred=(True, False))
         | mcmcglmm("y ~ service", "~s + d, G=list(vague(), vague())"),
         50,
     ),

@@ -116,9 +116,7 @@ WORKLOADS = [
     Workload("oprobit-large", generated("ordered", 5000, 10), oprobit(y_on(10))),
     Workload("mnl-nethvote", packaged("nethvote"), mnl("vote ~ relig + income + educ")),
     Workload("mnl-large", generated("multinomial", 5000, 8), mnl(y_on(8))),
-    Workload(
-        "tobit-tobin", censored(from_r("survival", "tobin"), "durable"), tobit("durable", "age + quant")
-    ),
+    Workload("tobit-tobin", censored(from_r("survival", "tobin"), "durable"), tobit("durable", "age + quant")),
     Workload("tobit-large", censored(generated("censored", 10_000, 10), "y"), tobit("y", terms(10))),
     Workload("quantreg-mtcars", packaged("mtcars"), quantreg("mpg", ["wt", "hp"], 0.5)),
     Workload("quantreg-large", generated("normal", 10_000, 10), quantreg("y", simulate.names("x", 10), 0.9)),
