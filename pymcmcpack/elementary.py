@@ -67,14 +67,24 @@ def _log(x: float) -> float:
     return value + (0.0 * x if x > 0.0 else -np.inf)  # NaN, not a finite number, for infinite x
 
 
-def _tail_series() -> tuple[float, ...]:
-    def smooth(t: Any) -> Any:
-        return special.erfcx((8 / (t + 1) - 4) / math.sqrt(2)) / (t + 1)
-
-    return tuple(float(c) for c in Chebyshev.interpolate(smooth, 21).convert(kind=Polynomial).coef)
+def _series(function: Callable[[Any], Any], degree: int, domain: tuple[float, float]) -> tuple[float, ...]:
+    return tuple(Chebyshev.interpolate(function, degree, domain).convert(kind=Polynomial).coef.tolist())
 
 
-_TAIL_SERIES = _tail_series()
+def _reference_stirling_error(x: Any) -> Any:
+    asymptotic = Polynomial([1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188])(x**-2) / x
+    return np.where(x > 15, asymptotic, special.gammaln(x) - (x - 0.5) * np.log(x) + x - 0.5 * np.log(2 * np.pi))
+
+
+_TAIL_SERIES = _series(lambda t: special.erfcx((8 / (t + 1) - 4) / math.sqrt(2)) / (t + 1), 21, (-1, 1))
+_LOG1P_SERIES = _series(lambda square: 2 * np.arctanh(square**0.5) / square**0.5, 9, (0, 1 / 9))
+_STIRLING_SERIES = _series(lambda t: _reference_stirling_error(1 / t) / t, 15, (0, 1))
+_STIRLING_SLOPE_SERIES = tuple(-power * c for power, c in enumerate(_STIRLING_SERIES, 1))
+
+
+def _small_log1p(x: float) -> float:
+    ratio = x / (2.0 + x)
+    return ratio * _polynomial(_LOG1P_SERIES, ratio * ratio)
 
 
 def _scaled_normal_tail(x: float) -> float:
@@ -90,6 +100,17 @@ def exp(x: Any) -> Any:
 @_compiled_as(_log)
 def log(x: Any) -> Any:
     return np.log(x)
+
+
+@_compiled_as(_small_log1p)
+def small_log1p(x: Any) -> Any:
+    """log(1 + x), for x between -1/2 and 1."""
+    return np.log1p(x)
+
+
+@_compiled_as(lambda coefficients, x: _polynomial(coefficients, x))
+def polynomial(coefficients: Any, x: Any) -> Any:
+    return np.polyval(coefficients[::-1], x)
 
 
 @_compiled_as(_scaled_normal_tail)
@@ -118,8 +139,8 @@ def log1p(x: Any) -> Any:
 
 @inline
 def softplus(x: Any) -> Any:
-    """log(1 + exp(x)), to full absolute precision."""
-    return where(x > 0.0, x, 0.0) + log(1.0 + exp(-abs(x)))
+    """log(1 + exp(x))."""
+    return where(x > 0.0, x, 0.0) + small_log1p(exp(-abs(x)))
 
 
 @inline
@@ -139,3 +160,23 @@ def inverse_mills_ratio(x: Any) -> Any:
     """The derivative of `log_normal_cdf`."""
     tail, bell = scaled_normal_tail(abs(x)), exp(-0.5 * x * x)
     return where(x > 0.0, bell, 1.0) / (where(x > 0.0, 1.0 - tail * bell, tail) * math.sqrt(2 * math.pi))
+
+
+@inline
+def log_ratio(top: Any, bottom: Any, difference: Any) -> Any:
+    """log(top / bottom), which `difference`, an exact top - bottom, keeps accurate where it is near 0."""
+    ratio, excess = top / bottom, difference / bottom
+    return log(ratio) + where(abs(excess) < 0.5, (excess - (ratio - 1.0)) * (1.0 - excess), 0.0)
+
+
+@inline
+def stirling_error(x: Any) -> Any:
+    """log Gamma(x) less Stirling's approximation, for x >= 1."""
+    inverse = 1.0 / x
+    return inverse * polynomial(_STIRLING_SERIES, inverse)
+
+
+@inline
+def stirling_error_slope(x: Any) -> Any:
+    inverse = 1.0 / x
+    return inverse * inverse * polynomial(_STIRLING_SLOPE_SERIES, inverse)

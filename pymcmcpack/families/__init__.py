@@ -4,18 +4,43 @@ from typing import Any
 
 from pymcmcpack.families.base import Family
 from pymcmcpack.families.binomial import Logit, Probit
+from pymcmcpack.families.censored import CensoredNormal
+from pymcmcpack.families.laplace import AsymmetricLaplace
+from pymcmcpack.families.multinomial import Multinomial
+from pymcmcpack.families.negative_binomial import NegativeBinomial
 from pymcmcpack.families.normal import Normal
+from pymcmcpack.families.ordinal import OrdinalLogit, OrdinalProbit
 from pymcmcpack.families.poisson import Poisson
 from pymcmcpack.families.predictor import Predictor
 
 _FAMILIES: tuple[type[Family], ...] = (
+    AsymmetricLaplace,
+    CensoredNormal,
     Logit,
+    Multinomial,
+    NegativeBinomial,
     Normal,
+    OrdinalLogit,
+    OrdinalProbit,
     Poisson,
     Probit,
 )
 
-__all__ = ["Family", "Logit", "Normal", "Poisson", "Predictor", "Probit", "restore_family"]
+__all__ = [
+    "AsymmetricLaplace",
+    "CensoredNormal",
+    "Family",
+    "Logit",
+    "Multinomial",
+    "NegativeBinomial",
+    "Normal",
+    "OrdinalLogit",
+    "OrdinalProbit",
+    "Poisson",
+    "Predictor",
+    "Probit",
+    "restore_family",
+]
 
 
 def restore_family(description: dict[str, Any]) -> Family:

@@ -17,6 +17,7 @@ from pymcmcpack.families.predictor import Predictor
 from pymcmcpack.formula.design import Design, Response
 from pymcmcpack.jit import pointer
 from pymcmcpack.layout import Block
+from pymcmcpack.priors import PositivePrior
 
 _MATRIX = types.float64[:, ::1]
 _ROW_SIGNATURE = types.void(_MATRIX, _MATRIX, types.float64[::1], _MATRIX, types.boolean)
@@ -117,6 +118,11 @@ class Family(ABC):
     @property
     def extras(self) -> int:
         return sum(block.size for block in self.extra_blocks)
+
+    @property
+    def extra_priors(self) -> tuple[PositivePrior, ...]:
+        """One for each of `extra_blocks`, from a family whose priors are part of its definition."""
+        return ()
 
     def reported(self, phi: Floats) -> Floats:
         """phi (..., extras) as the values of `extra_blocks`."""

@@ -8,9 +8,9 @@ from scipy import special
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing
-from pymcmcpack.elementary import inverse_mills_ratio, log_normal_cdf, logistic, rows, softplus
+from pymcmcpack.elementary import exp, log, logistic, rows, scaled_normal_tail, small_log1p, softplus, where
 from pymcmcpack.families.base import Escape, Family
-from pymcmcpack.families.links import LOGIT, PROBIT, Link
+from pymcmcpack.families.links import LOGIT, NORMAL_PEAK, PROBIT, Link
 from pymcmcpack.families.responses import counts, refuse_rows, single_column
 from pymcmcpack.formula.design import Response
 
@@ -107,7 +107,11 @@ class Probit(Binomial):
     @staticmethod
     def evaluate(y: Any, eta: Any, phi: Any, out: Any, slopes: bool) -> None:
         for i in rows(eta):
-            x, successes, failures = eta[0, i], y[0, i], y[1, i]
-            out[0, i] = successes * log_normal_cdf(x) + failures * log_normal_cdf(-x)
+            x = eta[0, i]
+            likely, unlikely = where(x > 0.0, y[0, i], y[1, i]), where(x > 0.0, y[1, i], y[0, i])
+            tail, exponent = scaled_normal_tail(abs(x)), -0.5 * x * x
+            bell = exp(exponent)
+            out[0, i] = likely * small_log1p(-tail * bell) + unlikely * (log(tail) + exponent)
             if slopes:
-                out[1, i] = successes * inverse_mills_ratio(x) - failures * inverse_mills_ratio(-x)
+                outward = (likely * bell / (1.0 - tail * bell) - unlikely / tail) * NORMAL_PEAK
+                out[1, i] = where(x > 0.0, outward, -outward)

@@ -8,6 +8,8 @@ from scipy import special
 
 from pymcmcpack.arrays import Floats
 
+NORMAL_PEAK = 1 / math.sqrt(2 * math.pi)
+
 
 class Link(NamedTuple):
     name: str

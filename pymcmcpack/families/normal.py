@@ -8,7 +8,7 @@ import numpy as np
 from pymcmcpack.arrays import Floats
 from pymcmcpack.elementary import exp, rows
 from pymcmcpack.families.base import Family
-from pymcmcpack.families.responses import numbers
+from pymcmcpack.families.responses import numbers, require_variation
 from pymcmcpack.formula.design import Response
 from pymcmcpack.jit import inline
 from pymcmcpack.layout import Block
@@ -38,12 +38,7 @@ class Normal(Family):
 
     @classmethod
     def for_response(cls, response: Response, **settings: Any) -> Any:
-        values = numbers(response)
-        if len(values) > 1 and values.min() == values.max():
-            raise ValueError(
-                f"The response `{response.name}` is {values[0]:g} in every row, so it has no variance to model. "
-                "Check that it is the right column."
-            )
+        require_variation(response)
         return cls(**settings)
 
     def encode(self, response: Response) -> Floats:
