@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from pymcmcpack.results import Fit, group
-from pymcmcpack.results.fitted import FittedRegression
+from pymcmcpack.results.fitted import fitted_regression
 from pymcmcpack.results.reading import require_fit
 
 
@@ -36,7 +36,7 @@ def dic(fit: Fit) -> pd.Series:
     at_mean = (
         fit.attrs["deviance_at_mean"]
         if "deviance_at_mean" in fit.attrs
-        else FittedRegression(fit).deviance_at_posterior_mean()
+        else fitted_regression(fit).deviance_at_posterior_mean()
     )
     # The deviance at the means has little error of its own, so nearly all of DIC's is that of 2 Dbar.
     error = 2 * float(np.asarray(arviz.mcse(deviance)["deviance"]).item())

@@ -106,6 +106,11 @@ class Family(ABC):
         return 1
 
     @property
+    def group_channels(self) -> int:
+        """How many of the first channels have group effects."""
+        return 1
+
+    @property
     def outcomes(self) -> tuple[str, ...]:
         """Labels of the leading axis of `mean`, where it has one."""
         return ()

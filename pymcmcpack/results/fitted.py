@@ -1,13 +1,28 @@
 """A regression fit as the model that it came from, for all that is computed after sampling."""
 
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.families import restore_family
-from pymcmcpack.formula import Design
-from pymcmcpack.layout import pack
+from pymcmcpack.formula import Design, GroupTerm
 from pymcmcpack.results.generations import Fit, group
-from pymcmcpack.results.reading import record, stored_design
+from pymcmcpack.results.reading import record, require_fit, stored_design
+from pymcmcpack.results.sample import Sample, mean_sample
+
+# From a slice of the rows to eta (channels, rows, draws) and phi (extras, draws), or (extras, rows, draws).
+Evaluator = Callable[[slice], tuple[Floats, Floats]]
+
+# A model whose eta is no plain linear predictor puts here, under its name, a subclass with its own `evaluator`.
+READERS: dict[str, type["FittedRegression"]] = {}
+
+
+def fitted_regression(fit: Fit) -> "FittedRegression":
+    require_fit(fit)
+    return READERS.get(fit.attrs["model"], FittedRegression)(fit)
 
 
 class FittedRegression:
@@ -25,13 +40,75 @@ class FittedRegression:
         assert self.design.response is not None
         return self.family.encode(self.design.response)
 
+    @property
+    def weights(self) -> Floats:
+        return np.ones(len(self.design.index)) if self.design.weights is None else self.design.weights
+
+    def effect_names(self, terms: Iterable[GroupTerm], own_rows: bool) -> list[str]:
+        """The variables of `effects` that eta needs, for these group terms in the fitted rows or in new ones."""
+        true_values = [f"true_{column}" for column in self.design.error_variances] if own_rows else []
+        return [f"u_{term.name}" for term in terms] + true_values
+
+    @property
+    def all_effects(self) -> list[str]:
+        return self.effect_names(self.design.groups, own_rows=True)
+
+    def phi(self, sample: Sample) -> Floats:
+        return np.ascontiguousarray(self.family.unconstrained(sample.packed(self.family.extra_blocks)).T)
+
+    def evaluator(self, sample: Sample, design: Design) -> Evaluator:
+        """Evaluates any rows of `design` at each draw. True values of me() terms are used if the sample has them."""
+        predictor, phi = self.family.predictor(design), self.phi(sample)
+        coefficients = np.asfortranarray(sample.packed(predictor.blocks))
+        channels = self.family.group_channels
+        group_parts = [_group_part(term, sample.values[f"u_{term.name}"], channels) for term in design.groups]
+        measured = {
+            design.X.columns.index(column): sample.values[f"true_{column}"]
+            for column in design.error_variances
+            if f"true_{column}" in sample.values
+        }
+
+        def evaluate(rows: slice) -> tuple[Floats, Floats]:
+            eta = predictor.take(rows)(coefficients)
+            for matrix, effects in group_parts:
+                for channel in range(channels):
+                    eta[channel] += matrix[rows] @ effects[channel]
+            for place, true in measured.items():
+                error = true[:, rows].T - design.X.values[rows, place, None]
+                for channel in range(channels):
+                    eta[channel] += error * coefficients[:, predictor.slots[channel][place]]
+            return eta, phi
+
+        return evaluate
+
     def at_posterior_mean(self) -> tuple[Floats, Floats]:
         """eta (channels, rows, 1) and phi (extras, 1) at the means of the parameters as they are reported."""
-        predictor = self.family.predictor(self.design)
-        eta = predictor(pack(predictor.blocks, self.posterior).mean(axis=(0, 1))[None])
-        extras = pack(self.family.extra_blocks, self.posterior).mean(axis=(0, 1))
-        return eta, self.family.unconstrained(extras)[:, None]
+        return self.evaluator(mean_sample(self.fit, self.all_effects), self.design)(slice(None))
 
     def deviance_at_posterior_mean(self) -> float:
         by_row = self.family.log_density(self.y, *self.at_posterior_mean())[:, 0] + self.family.constant(self.y)
-        return -2 * float(by_row.sum() if self.design.weights is None else by_row @ self.design.weights)
+        return -2 * float(by_row @ self.weights)
+
+
+def group_matrix(term: GroupTerm, levels: int) -> Any:
+    """The sparse matrix that takes a term's effects, (levels x columns), to their part of each row's eta."""
+    from scipy import sparse
+
+    (rows, slots), columns = term.codes.shape, len(term.Z.columns)
+    shares = np.ones((rows, slots)) if term.shares is None else term.shares
+    values = shares[:, :, None] * term.Z.values[:, None, :]
+    places = term.codes[:, :, None] * columns + np.arange(columns)
+    starts = np.arange(rows + 1) * slots * columns
+    matrix = sparse.csr_array((values.ravel(), places.ravel(), starts), shape=(rows, levels * columns))
+    matrix.sum_duplicates()
+    return matrix
+
+
+def _group_part(term: GroupTerm, effects: Floats, channels: int) -> tuple[Any, Floats]:
+    """The term's matrix, and its effects as (channels, levels x columns, draws)."""
+    draws, levels = effects.shape[:2]
+    by_channel = effects.reshape(draws, levels, channels, -1)
+    turned = np.empty((channels, levels, by_channel.shape[-1], draws))
+    for start in range(0, draws, 256):  # in strips, which stay in the cache
+        turned[..., start : start + 256] = by_channel[start : start + 256].transpose(2, 1, 3, 0)
+    return group_matrix(term, levels), turned.reshape(channels, -1, draws)
