@@ -2,6 +2,8 @@
 
 from pymcmcpack.comparison.dic import dic
 from pymcmcpack.datasets import list_datasets, load_dataset
+from pymcmcpack.diagnostics.run_length import brooks_draper, pacf, raftery_lewis
+from pymcmcpack.diagnostics.stationarity import geweke, heidelberger_welch
 from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError, ImproperPosteriorError
 from pymcmcpack.formula import model_matrix
 from pymcmcpack.models.counts import mcmc_poisson
@@ -20,10 +22,15 @@ __all__ = [
     "InverseGamma",
     "InverseWishart",
     "UniformVariance",
+    "brooks_draper",
     "dic",
+    "geweke",
+    "heidelberger_welch",
     "list_datasets",
     "load_dataset",
     "mcmc_poisson",
     "mcmc_regress",
     "model_matrix",
+    "pacf",
+    "raftery_lewis",
 ]
