@@ -17,6 +17,7 @@ from pymcmcpack.models.designs import (
     require_single_level,
     response_of,
 )
+from pymcmcpack.models.evidence import evidence_method, require_fixed_variance_prior
 from pymcmcpack.priors import UNIT_FREE, by_label, normal_prior, residual_variance_prior
 from pymcmcpack.results import Contents, Fit
 from pymcmcpack.samplers.driver import Draws
@@ -42,6 +43,7 @@ def mcmc_regress(
     freq_weights: Any = None,
     beta_start: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Linear regression, as MCMCpack's MCMCregress.
@@ -63,6 +65,9 @@ def mcmc_regress(
     sampler : {"auto", "exact", "gibbs"}
         "gibbs" is the textbook two-block sampler, whose burn-in shows with `burnin=0` and a distant `beta_start`.
         "auto" is "gibbs" if `beta_start` is given, and otherwise "exact".
+    marginal_likelihood : {"none", "Laplace", "Chib95", "importance"}
+        Puts the log of p(y) in the attrs, for `bayes_factor`; it needs a proper `B0`. The last two both give the
+        exact value, by quadrature.
     {run}
 
     Returns
@@ -79,7 +84,7 @@ def mcmc_regress(
     """
     design = call.design(formula, data, freq_weights=freq_weights)
     variance = {"c0": c0, "d0": d0, "sigma_mu": sigma_mu, "sigma_var": sigma_var}
-    return call.fit(LinearRegression(design, b0, B0, variance, beta_start, sampler), **run)
+    return call.fit(LinearRegression(design, b0, B0, variance, beta_start, sampler, marginal_likelihood), **run)
 
 
 class LinearRegression:
@@ -91,6 +96,7 @@ class LinearRegression:
         variance: dict[str, Any],
         beta_start: Any = None,
         sampler: str = "auto",
+        marginal_likelihood: str = "none",
     ) -> None:
         """`variance` holds the arguments of `residual_variance_prior`."""
         require_single_level(design)
@@ -99,6 +105,8 @@ class LinearRegression:
         likelihood = likelihood_of(design, self.family)
         self.predictor, y = likelihood.predictor, likelihood.y[0] - likelihood.predictor.offset[0]
         self.start = None if beta_start is None else by_label("beta_start", beta_start, design.X.columns, np.nan)
+        if self.start is not None and sampler == Exact.name:
+            raise ValueError("Exact draws have no start. Leave out `beta_start`, or choose sampler='gibbs'.")
         prior = normal_prior(b0, B0, design.X.columns)
         data = LeastSquares.of(design.X.values, y, design.weights)
         require_full_rank(data.triangle, prior, len(y))
@@ -109,6 +117,9 @@ class LinearRegression:
                 f"{len(y)} rows leave nothing from which to estimate sigma2 beside {prior.flat.shape[1]} coefficients. "
                 "Drop predictors, or give a proper prior with `B0`, or an informative one with `c0` and `d0`."
             )
+        self.priors = {"beta": prior, "sigma2": variance_prior}
+        self.evidence_method = evidence_method(marginal_likelihood, self.priors)
+        require_fixed_variance_prior(self.evidence_method, **variance)
         self.rotated = RotatedRegression(data, prior, variance_prior, np.sqrt(typical))
 
     def kernel(self, rng: np.random.Generator) -> Kernel:
@@ -117,14 +128,19 @@ class LinearRegression:
         return Exact(self.rotated)
 
     def contents(self, kernel: Kernel, draws: Draws, rng: np.random.Generator) -> Contents:
-        priors = {"beta": self.rotated.prior, "sigma2": self.rotated.variance_prior}
         blocks = (*self.predictor.blocks, *self.family.extra_blocks)
         return Contents(
             posterior=[block.holding(draws[block.name]) for block in blocks],
-            attrs=design_attrs(self.design, self.family, priors),
+            attrs=design_attrs(self.design, self.family, self.priors) | self._evidence(),
             sample_stats={"deviance": draws["deviance"]},
             datasets=design_datasets(self.design, self.family),
         )
+
+    def _evidence(self) -> dict[str, Any]:
+        if self.evidence_method is None:
+            return {}
+        model = self.rotated
+        return (model.laplace_evidence() if self.evidence_method == "Laplace" else model.evidence()).attrs()
 
 
 def typical_variance(design: Design, data: LeastSquares, y: Floats) -> float:

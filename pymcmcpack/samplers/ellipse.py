@@ -48,6 +48,13 @@ class Ellipse:
         root = self.root @ (vectors * np.exp(stretch / 2)) @ vectors.T
         return Ellipse(self.point(shift), root), float(shift @ shift + stretch @ stretch / 2)
 
+    def refitted(self, draws: Floats) -> "Ellipse":
+        """`updated` from Markov chains, (chain, draw, parameter), whose worth is judged by the length of their steps."""
+        z = self.whitened(draws)
+        flat = z.reshape(-1, self.size)
+        jump = float(np.mean((np.diff(z, axis=1) ** 2).mean(axis=(0, 1)) / np.maximum(flat.var(axis=0), 1e-300)))
+        return self.updated(flat, None, 1 + len(flat) * jump / max(4 - jump, 2))[0]
+
 
 def _shrunk(change: Floats, noise: float) -> Floats:
     return change * max(0.0, 1 - noise / max(float(change @ change), 1e-300))

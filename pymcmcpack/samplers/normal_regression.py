@@ -4,16 +4,18 @@ The coefficients are rotated until the data's precision and the prior's are both
 then independent, so a draw costs O(coefficients), and the marginal density of sigma2 has a closed form.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, special
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.families.normal import LOG_ROOT_TWO_PI
 from pymcmcpack.jit import inline, kernel
 from pymcmcpack.priors import InverseGamma, NormalPrior
 from pymcmcpack.priors.positive import log_scale_density
+from pymcmcpack.samplers.evidence import Evidence
 from pymcmcpack.samplers.kernel import Arrays, Kernel, Trace
 from pymcmcpack.samplers.least_squares import LeastSquares
 
@@ -36,8 +38,9 @@ class RotatedRegression:
         self.prior, self.variance_prior, self.observations = prior, variance_prior, data.observations
         size = len(prior.mean)
         Q, R = np.linalg.qr(np.vstack([data.triangle / scale, prior.root]))
-        left, values, right = np.linalg.svd(Q[:size])
+        left, values, right = _diagonalise_both(Q[:size], Q[size:])
         self.to_beta, self.from_beta = linalg.solve_triangular(R, right.T), right @ R
+        self._log_volume = -float(np.log(abs(R.diagonal())).sum())
         fitted = (data.fitted - data.triangle @ prior.mean) @ left
         self.diagonal = Diagonal(values * scale, fitted, ((Q[size:] @ right.T) ** 2).sum(axis=0), data.leftover)
         self.shape = variance_prior.shape + data.observations / 2
@@ -54,18 +57,63 @@ class RotatedRegression:
             - (self.observations - len(length)) * LOG_ROOT_TWO_PI
         )
 
-    def marginal_grid(self) -> tuple[Floats, Floats]:
-        """A fine grid of log sigma2 over all of its mass, and `log_marginal` there."""
+    @cached_property
+    def marginal_cells(self) -> tuple[Floats, float, Floats]:
+        """Narrow cells that hold all the mass of log sigma2: their centres, their width and `log_marginal` there.
+
+        A prior at odds with the data gives a second mode, so a cell is dropped only if no peak could hide in it.
+        """
         least = np.log((self.variance_prior.scale + self.diagonal.leftover / 2) / self.shape)
-        low, high = least - 8, least + 250
+        centres, width = least + np.arange(-8.0, 250.0), 1.0
         while True:
-            grid = np.linspace(low, high, 512)
-            heights = self.log_marginal(grid)
-            first, last = np.flatnonzero(heights > heights.max() - _NEGLIGIBLE)[[0, -1]]
-            low, high = grid[max(first - 1, 0)], grid[min(last + 1, len(grid) - 1)]
-            if last - first > len(grid) // 16:
-                grid = np.linspace(low, high, 4096)
-                return grid, self.log_marginal(grid)
+            heights = self.log_marginal(centres)
+            hidden = (self.shape + len(self.prior.mean)) * width**2 / 4
+            kept = heights > heights.max() - _NEGLIGIBLE - hidden
+            if kept.sum() > 1000 and hidden < 0.01:
+                return centres[kept], width, heights[kept]
+            centres, width = (centres[kept, None] + width * np.array([-3, -1, 1, 3]) / 8).ravel(), width / 4
+
+    def evidence(self) -> Evidence:
+        """The marginal likelihood under proper priors, by quadrature over log sigma2."""
+        _, width, heights = self.marginal_cells
+        return Evidence(special.logsumexp(heights) + np.log(width) + self._log_constant, 0.0, "exact")
+
+    def laplace_evidence(self) -> Evidence:
+        """Laplace's approximation in (beta, log sigma2)."""
+        from scipy.optimize import minimize_scalar
+
+        length, _, precision, _ = self.diagonal
+
+        def depth(at: Any) -> Floats:
+            """Minus the joint density at its highest over beta, but for a constant."""
+            at = np.atleast_1d(at)
+            return -self.log_marginal(at) - 0.5 * np.log(length**2 * np.exp(-at)[:, None] + precision).sum(axis=1)
+
+        centres, step = self.marginal_cells[0], 1e-2
+        near = centres[depth(centres).argmin()]
+        mode = minimize_scalar(lambda at: depth(at)[0], (near - self.marginal_cells[1], near)).x
+        curvature = depth(mode + np.array([-step, 0, step])) @ [1, -2, 1] / step**2
+        height = self.log_marginal(np.array([mode]))[0] + self._log_constant
+        return Evidence(height + LOG_ROOT_TWO_PI - 0.5 * np.log(curvature), 0.0, "Laplace")
+
+    @property
+    def _log_constant(self) -> float:
+        return self.prior.log_constant + self.variance_prior.form().log_constant + self._log_volume
+
+
+def _diagonalise_both(top: Floats, bottom: Floats) -> tuple[Floats, Floats, Floats]:
+    """The SVD of the top of an orthonormal matrix, with right vectors that the bottom shares.
+
+    Where the prior is weak the top's singular values all round to 1, and only the bottom tells the vectors apart.
+    """
+    left, values, right = np.linalg.svd(top)
+    strong = np.count_nonzero(values > 0.99)
+    if strong and len(bottom):
+        right[:strong] = np.linalg.svd(bottom @ right[:strong].T)[2] @ right[:strong]
+        columns = top @ right[:strong].T
+        values[:strong] = np.linalg.norm(columns, axis=0)
+        left[:, :strong] = columns / values[:strong]
+    return left, values, right
 
 
 @inline
@@ -80,7 +128,7 @@ class _RegressionKernel(Kernel):
         self.traces = {"beta": Trace((size,)), "sigma2": Trace(), "deviance": Trace()}
         self.cost = 100 + 20 * size + size**2 / 4
 
-    def _finish(self, rotated: Floats, state: Arrays, out: Arrays) -> None:
+    def _finish(self, rotated: Floats, out: Arrays) -> None:
         model, iterations = self.model, len(rotated)
         variance, beta = out["sigma2"][:iterations], out["beta"][:iterations]
         np.matmul(rotated, model.to_beta.T, out=beta)
@@ -88,7 +136,6 @@ class _RegressionKernel(Kernel):
         misfit = rotated * model.diagonal.length - model.diagonal.fitted
         squares = np.einsum("ij,ij->i", misfit, misfit) + model.diagonal.leftover
         out["deviance"][:iterations] = squares / variance + model.observations * np.log(2 * np.pi * variance)
-        state["beta"] = beta[-1].copy()
 
 
 class Exact(_RegressionKernel):
@@ -98,9 +145,8 @@ class Exact(_RegressionKernel):
 
     def __init__(self, model: RotatedRegression) -> None:
         super().__init__(model)
-        self._grid, heights = model.marginal_grid()
-        density = np.exp(heights - heights.max())
-        mass = np.r_[0, np.cumsum(density[1:] + density[:-1])]
+        self._centres, self._width, heights = model.marginal_cells
+        mass = np.r_[0, np.cumsum(np.exp(heights - heights.max()))]
         self._distribution = mass / mass[-1]
 
     def start(self, rng: np.random.Generator) -> Arrays:
@@ -108,10 +154,11 @@ class Exact(_RegressionKernel):
 
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         variance = out["sigma2"][:iterations]
-        variance[:] = np.exp(np.interp(rng.random(iterations), self._distribution, self._grid))
+        cell = self._distribution.searchsorted(rng.random(iterations), "right") - 1
+        variance[:] = np.exp(self._centres[cell] + self._width * (rng.random(iterations) - 0.5))
         length, fitted, precision = (part[:, None] for part in self.model.diagonal[:3])
         noise = rng.standard_normal((len(length), iterations))
-        self._finish(_draw_rotated(length, fitted, precision, variance, noise).T, state, out)
+        self._finish(_draw_rotated(length, fitted, precision, variance, noise).T, out)
 
 
 class Gibbs(_RegressionKernel):
@@ -138,7 +185,8 @@ class Gibbs(_RegressionKernel):
         rotated = rng.standard_normal((iterations, len(current)))
         variance = rng.standard_gamma(model.shape, out=out["sigma2"][:iterations])
         _gibbs(model.diagonal, model.variance_prior.scale, current, rotated, variance)
-        self._finish(rotated, state, out)
+        self._finish(rotated, out)
+        state["beta"] = out["beta"][iterations - 1].copy()
 
 
 @kernel
