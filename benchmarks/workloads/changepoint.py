@@ -6,7 +6,6 @@ from .. import simulate
 from ..data import Data, packaged, simulated
 from .workload import Models, Workload, mcmcpack, ours
 
-
 # Arguments that MCMCpack stops without.
 REQUIRED: dict[str, dict[str, Any]] = {
     "probit": {"marginal_likelihood": "none"},
