@@ -6,8 +6,12 @@ from pymcmcpack.diagnostics.run_length import brooks_draper, pacf, raftery_lewis
 from pymcmcpack.diagnostics.stationarity import geweke, heidelberger_welch
 from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError, ImproperPosteriorError
 from pymcmcpack.formula import model_matrix
-from pymcmcpack.models.counts import mcmc_poisson
+from pymcmcpack.models.binary import mcmc_logit, mcmc_probit
+from pymcmcpack.models.categorical import mcmc_mnl, mcmc_oprobit
+from pymcmcpack.models.counts import mcmc_negbin, mcmc_poisson
+from pymcmcpack.models.quantreg import mcmc_quantreg
 from pymcmcpack.models.regress import mcmc_regress
+from pymcmcpack.models.tobit import mcmc_tobit
 from pymcmcpack.priors import HalfT, InverseGamma, InverseWishart, UniformVariance
 from pymcmcpack.results.building import PACKAGE_VERSION
 
@@ -28,8 +32,15 @@ __all__ = [
     "heidelberger_welch",
     "list_datasets",
     "load_dataset",
+    "mcmc_logit",
+    "mcmc_mnl",
+    "mcmc_negbin",
+    "mcmc_oprobit",
     "mcmc_poisson",
+    "mcmc_probit",
+    "mcmc_quantreg",
     "mcmc_regress",
+    "mcmc_tobit",
     "model_matrix",
     "pacf",
     "raftery_lewis",

@@ -115,3 +115,8 @@ class Probit(Binomial):
             if slopes:
                 outward = (likely * bell / (1.0 - tail * bell) - unlikely / tail) * NORMAL_PEAK
                 out[1, i] = where(x > 0.0, outward, -outward)
+
+    def latent_residuals(self, rng: np.random.Generator, eta: Floats, phi: Floats, y: Floats) -> Floats:
+        """Exact draws given responses of one trial, (rows, draws): normals cut off where the outcome would change."""
+        side = 2 * y[0, :, None] - 1
+        return -side * special.ndtri_exp(special.log_ndtr(side * eta[0]) - rng.standard_exponential(eta[0].shape))

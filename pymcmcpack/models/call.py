@@ -30,6 +30,8 @@ _MISTAKEN = {
     "weights": "In lm and lmer it means precisions, which this package doesn't fit. To count repeated rows, use "
     "`freq_weights`.",
     "offset": "Write offset(...) in the formula.",
+    "mcmc_method": "Every kernel samples the same posterior and needs no tuning. To choose one, use `sampler`.",
+    "tdf": "The proposal's degrees of freedom are fitted to the posterior.",
     "subset": "Select the rows of `data` first.",
 }
 

@@ -154,3 +154,9 @@ def typical_variance(design: Design, data: LeastSquares, y: Floats) -> float:
             DataWarning,
         )
     return float(y.var() or y[0] ** 2 or 1.0)
+
+
+def residual_variance(design: Design, y: Floats) -> float:
+    """`typical_variance` for a model that has no other use for least squares."""
+    y = y if design.offset is None else y - design.offset
+    return typical_variance(design, LeastSquares.of(design.X.values, y, design.weights), y)
