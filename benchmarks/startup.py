@@ -23,43 +23,48 @@ BAMBI_SLOPES = (
 )
 
 
-def seconds(python: str, code: str, folder: Path) -> float:
-    """Run the code in a new process whose compile caches are in `folder`."""
-    caches = {
-        "NUMBA_CACHE_DIR": str(folder / "numba"),
-        "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor",
+def seconds(python: str, code: str, root: Path, cache: str) -> float:
+    """Run the code in a new process, with the compile caches of that name."""
+    settings = {
+        "NUMBA_CACHE_DIR": f"{root}/{cache}/numba",
+        "PYTENSOR_FLAGS": f"base_compiledir={root}/{cache}/pytensor",
+        "PYTHONPYCACHEPREFIX": f"{root}/bytecode",
+        "PYTHONDONTWRITEBYTECODE": "",
     }
     start = time.perf_counter()
-    subprocess.run([python, "-c", code], cwd=folder, env=os.environ | caches, capture_output=True, check=True)
+    subprocess.run([python, "-c", code], cwd=root, env=os.environ | settings, capture_output=True, check=True)
     return time.perf_counter() - start
 
 
-def report(title: str, python: str, code: str, folder: Path, repeats: int = 1) -> None:
+def first_and_later(python: str, code: str, root: Path, cache: str) -> list[str]:
     try:
-        result = f"{statistics.median(seconds(python, code, folder) for _ in range(repeats)):.1f}"
+        # Untimed, to write the bytecode that pip writes and some installers don't.
+        seconds(python, code, root, f"{cache}-unused")
+        first, *later = (seconds(python, code, root, cache) for _ in range(4))
     except subprocess.CalledProcessError as error:
-        result = " ".join(["failed:", *error.stderr.decode().splitlines()[-1:]])
+        return [" ".join(["failed:", *error.stderr.decode().splitlines()[-1:]]), ""]
     except OSError as error:
-        result = f"failed: {error.strerror}"
-    print(line(title, result), flush=True)
+        return [f"failed: {error.strerror}", ""]
+    return [f"{first:.1f}", f"{statistics.median(later):.1f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.startup", description=__doc__)
-    parser.add_argument("--bambi-python", default=os.getenv("BENCH_BAMBI_PYTHON"), help="(default: skip Bambi)")
-    bambi_python = parser.parse_args().bambi_python
+    parser.add_argument("--bambi-python", default=os.getenv("BENCH_BAMBI_PYTHON"), help="(default: no Bambi)")
+    programs = {
+        "`import arviz`": (sys.executable, "import arviz"),
+        "Main example": (sys.executable, MAIN_EXAMPLE),
+        "Exam slopes": (sys.executable, SLOPES),
+    }
+    if bambi_python := parser.parse_args().bambi_python:
+        programs["Exam slopes in Bambi with nutpie"] = bambi_python, BAMBI_SLOPES
 
-    print(line("New process", "Seconds"), line("---", "---:"), sep="\n")
+    print(line("New process", "First time ever (s)", "Later (s)"), line("---", "---:", "---:"), sep="\n")
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        report("`import arviz`", sys.executable, "import arviz", root, repeats=3)
-        for title, code in (("Main example", MAIN_EXAMPLE), ("Exam slopes", SLOPES)):
-            folder = Path(tempfile.mkdtemp(dir=root))
-            report(f"{title}, first time ever", sys.executable, code, folder)
-            report(f"{title}, later", sys.executable, code, folder, repeats=3)
-        if bambi_python:
-            mp.load_dataset("exam").to_csv(root / "exam.csv")
-            report("Exam slopes in Bambi with nutpie, first time ever", bambi_python, BAMBI_SLOPES, root)
+        mp.load_dataset("exam").to_csv(root / "exam.csv")
+        for number, (title, (python, code)) in enumerate(programs.items()):
+            print(line(title, *first_and_later(python, code, root, str(number))), flush=True)
 
 
 if __name__ == "__main__":
