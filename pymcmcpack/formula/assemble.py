@@ -27,9 +27,7 @@ def _response(plan: Plan, frame: Mapping[str, Column], index: pd.Index, unused: 
     columns = [frame[node.text] for _, node in plan.responses]
     for (name, _), column in zip(plan.responses, columns, strict=True):
         matrix = column.values.ndim == 2
-        names += (
-            (column.names or [f"{name}[{i}]" for i in range(column.values.shape[1])]) if matrix else [name]
-        )
+        names += (column.names or [f"{name}[{i}]" for i in range(column.values.shape[1])]) if matrix else [name]
     values = np.ascontiguousarray(np.column_stack([column.values for column in columns]), dtype=np.float64)
     kind: Any = "number" if len(names) > 1 or columns[0].kind == "date" else columns[0].kind
     levels = ("False", "True") if kind == "boolean" else tuple(map(str, columns[0].levels))

@@ -22,7 +22,7 @@ from pymcmcpack.formula.reading import Reading, read_variables
 from pymcmcpack.formula.rows import read_frequencies
 from pymcmcpack.formula.storage import Store
 from pymcmcpack.formula.syntax import Node
-from pymcmcpack.formula.text_checks import warn_of_near_duplicates, why_not_factor
+from pymcmcpack.formula.text_checks import warn_of_doubtful_levels, why_not_factor
 
 
 def model_matrix(formula: str, data: Any = None) -> pd.DataFrame:
@@ -117,12 +117,13 @@ def _dot_columns(formula: str, variance: str | None, table: Table, freq_weights:
 def _check_text(reading: Reading) -> None:
     for node in reading.nodes:
         column = reading.variables[node.text]
-        if column.kind == "text" and node.callee is None:
-            if reason := why_not_factor(column.levels, len(column.values)):
-                raise node.error(
-                    f"{node.label} would become a factor of {len(column.levels):,} levels: {reason} "
-                    f"If a factor is meant, write factor({node.text})."
-                )
+        if column.kind != "text" or node.callee == "as.character":
+            continue
+        if reason := why_not_factor(column.levels, len(column.values)):
+            raise node.error(
+                f"{node.label} would become a factor of {len(column.levels):,} levels, but {reason} "
+                f"If a factor is meant, write factor({node.text})."
+            )
 
 
 def _model_frame(plan: Plan, reading: Reading, rows: Any) -> dict[str, Column]:
@@ -133,18 +134,16 @@ def _model_frame(plan: Plan, reading: Reading, rows: Any) -> dict[str, Column]:
         if column.is_factor:
             column = as_factor(column)
             column = column.with_levels(column.occurring())
-            warn_of_near_duplicates(node.label, column.levels)
+            warn_of_doubtful_levels(node.label, column.levels)
             with located(node):
                 column = replace(column, contrast=settle_contrast(column))
         frame[node.text] = column
     for node in plan.predictors:
         if frame[node.text].is_factor and len(frame[node.text].levels) < 2:
             only = listing(frame[node.text].levels)
-            raise node.error(
-                f"{node.label} is {only} in every row used. A factor needs two levels: remove it."
-            )
+            raise node.error(f"{node.label} is {only} in every row used. A factor needs two levels: remove it.")
     for classification in reading.classifications:
-        classification.warn_of_near_duplicates()
+        classification.warn_of_doubtful_levels()
         frame |= classification.entries(rows)
     return frame
 

@@ -43,7 +43,7 @@ class Column:
 
     def missing(self) -> Mask:
         absent = self.values < 0 if self.is_factor else np.isnan(self.values)
-        return absent if absent.ndim == 1 else absent.any(axis=1)
+        return absent if absent.ndim == 1 else np.asarray(absent.any(axis=1))
 
     def is_complete(self) -> bool:
         """A quick test that nothing is missing or infinite. An overflow can make it say no wrongly."""
@@ -89,9 +89,7 @@ def read_column(data: Any) -> Column:
         return replace(_read_series(data), source=data)
     if np.ndim(data) == 1:
         return read_column(pd.Series(data, copy=False))
-    values = (
-        data.to_numpy(float, na_value=np.nan) if isinstance(data, pd.DataFrame) else np.asarray(data, float)
-    )
+    values = data.to_numpy(float, na_value=np.nan) if isinstance(data, pd.DataFrame) else np.asarray(data, float)
     if values.ndim != 2 or values.shape[1] == 0:
         raise ValueError(f"An array of shape {values.shape} is neither a column nor a matrix.")
     if values.shape[1] == 1:
@@ -137,7 +135,9 @@ def _read_objects(series: pd.Series) -> Column:
         return Column("date", np.append(days(found), np.nan)[codes])
     if any(issubclass(each, complex) for each in types):
         raise ValueError("It holds complex numbers.")
-    return _merged("text", codes, found if types == {str} else [_as_text(value) for value in found])
+    if types == {str} and _NO_TEXT.isdisjoint(map(str.strip, found)):
+        return Column("text", codes, found)
+    return _merged("text", codes, [_as_text(value) for value in found])
 
 
 def _as_text(value: Any) -> str:
@@ -178,17 +178,22 @@ def as_factor(column: Any, text_order: Callable[[Any], Any] | None = english_ord
     if not isinstance(column, Column) or column.values.ndim != 1:
         raise ValueError("A factor is made from a single column.")
     if column.is_factor:
-        sort = column.kind == "text" and text_order is not None
-        return column.with_levels(sorted(column.levels, key=text_order)) if sort else column
+        return _sorted(column, text_order) if column.kind == "text" and text_order else column
     if column.kind == "boolean":
         return Column("categorical", np.nan_to_num(column.values, nan=-1).astype(np.int8), [False, True])
     values: Any = column.values
     if column.kind == "date":
         values = _to_dates(values)
-    elif column.source is not None and column.source.dtype.kind in "iu" and values.dtype.kind == "f":
-        values = column.source  # long ids would collide as floats
+    elif column.source is not None and values.dtype == np.float64 and (abs(values) >= 2**53).any():
+        values = column.source  # such long ids collide as floats
     codes, uniques = pd.factorize(values, sort=True)
     return Column("categorical", codes, _plain_levels(pd.Index(uniques)))
+
+
+def _sorted(text: Column, key: Callable[[Any], Any]) -> Column:
+    keys = list(map(key, text.levels))
+    order = sorted(range(len(keys)), key=keys.__getitem__)
+    return Column("text", renumber(text.values, np.argsort(order)), [text.levels[place] for place in order])
 
 
 def as_numbers(value: Any) -> Floats:

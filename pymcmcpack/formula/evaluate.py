@@ -1,6 +1,6 @@
 """Evaluates a formula's variables from columns and the formula functions, and from nothing else.
 
-This is all that a formula read from a file can reach. `learning.py` adds what only the user's own call may do.
+This is all that a formula from a file can reach. `learning.py` adds what only the user's own call may do.
 """
 
 import difflib
@@ -15,15 +15,16 @@ from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula import functions
 from pymcmcpack.formula.columns import Column, read_column
 from pymcmcpack.formula.frames import Table
+from pymcmcpack.formula.levels import listing
 from pymcmcpack.formula.operators import elementwise, is_comparison, negate, operate, whole
 from pymcmcpack.formula.syntax import Node
 from pymcmcpack.formula.terms import SPECIAL_CALLS
 
 # pandas attributes whose result for a row depends on that row alone.
-_ROW_METHODS = frozenset(
-    "abs between clip fillna isin isna isnull map notna notnull round to_numpy lower upper strip".split()
-)
-_ROW_PROPERTIES = frozenset("values dt str year quarter month day dayofweek weekday dayofyear hour".split())
+_ROW_METHODS = {"abs", "between", "clip", "fillna", "isin", "isna", "map", "notna", "round"}
+_ROW_METHODS |= {"lower", "upper", "strip", "startswith", "endswith"}
+_ROW_PROPERTIES = {"values", "str", "dt", "year", "quarter", "month", "day", "hour"}
+_ROW_PROPERTIES |= {"dayofweek", "weekday", "dayofyear"}
 _AS_COLUMN = "Make it a column of the data instead."
 
 
@@ -75,9 +76,7 @@ class Evaluator:
             if constant_allowed and isinstance(value, int | float):
                 return Column("number", np.full(len(self.table.index), float(value)))
             if isinstance(value, list | tuple | range) or np.ndim(value) > 0:
-                raise ValueError(
-                    f"It has {len(value):,} values, but the data have {len(self.table.index):,} rows."
-                )
+                raise ValueError(f"It has {len(value):,} values, but the data have {len(self.table.index):,} rows.")
         hint = suggestion(node.label, self.table.names)
         raise node.error(f"{node.label} is no column of the data, and has no value for each row.{hint}")
 
@@ -126,9 +125,7 @@ class Evaluator:
         if is_comparison(node.value) and first.kind == "binary" and is_comparison(first.value):
             raise node.error("Join comparisons with &, as in a < x & x < b.")
         value, state = self.evaluate(first), self.state(node)
-        for symbol, arg in zip(
-            node.value[1:] if node.kind == "sum" else [node.value], node.args[1:], strict=True
-        ):
+        for symbol, arg in zip(node.value[1:] if node.kind == "sum" else [node.value], node.args[1:], strict=True):
             value = operate(symbol, value, self.evaluate(arg), state)
         return value
 
@@ -160,14 +157,21 @@ class Evaluator:
             return self.column(node.value)
         if node.value in functions.CONSTANTS:
             return functions.CONSTANTS[node.value]
+        if node.value in self.memory["functions"]:
+            return self.own_function(node)
         if attribute := self.as_attribute(node):
             return self.attribute(attribute)
         raise self.unknown(node)
 
     def unknown(self, node: Node) -> FormulaError:
-        hint = suggestion(node.value, self.table.names)
-        if not hint and self.table.names:
-            hint = f" The columns are: {', '.join(self.table.names[:12])[:300]}{', ...' * (len(self.table.names) > 12)}."
+        names = self.table.names
+        hint = suggestion(node.value, names)
+        if node.value in map(str.strip, names):
+            hint += " Remove the spaces with data.columns = data.columns.str.strip()."
+        elif len(names) == 1 and (marks := [mark for mark in ";\t|," if node.value in names[0].split(mark)]):
+            hint = f" The file was read as a single column: read it with sep={marks[0]!r}."
+        elif names and not hint:
+            hint = f" They have {listing(names, 12)[:400]}."
         return node.error(f"The data have no column {node.value!r}.{hint}")
 
     def arguments(self, node: Node) -> tuple[list[Any], dict[str, Any]]:
@@ -223,7 +227,7 @@ class Evaluator:
     def attribute(self, node: Node) -> Any:
         return self.adopt(self.member(node, _ROW_PROPERTIES))
 
-    def member(self, node: Node, allowed: frozenset[str]) -> Any:
+    def member(self, node: Node, allowed: set[str]) -> Any:
         if node.value not in allowed:
             raise node.error(f".{node.value} can't be applied to new rows. {_AS_COLUMN}")
         return getattr(self.export(self.evaluate(node.args[0])), node.value)
@@ -238,15 +242,11 @@ class Evaluator:
 
     def call_outside(self, function: Callable[..., Any], node: Node) -> Any:
         if node.text in self.memory["unrepeatable"]:
-            raise ValueError(
-                f"Its value for a row depends on the other rows, so new rows have none. {_AS_COLUMN}"
-            )
+            raise ValueError(f"Its value for a row depends on the other rows, so new rows have none. {_AS_COLUMN}")
         return self.invoke(function, *self.arguments(node))
 
     def invoke(self, function: Callable[..., Any], args: list[Any], options: dict[str, Any]) -> Any:
-        return self.adopt(
-            function(*map(self.export, args), **{k: self.export(v) for k, v in options.items()})
-        )
+        return self.adopt(function(*map(self.export, args), **{k: self.export(v) for k, v in options.items()}))
 
     def export(self, value: Any) -> Any:
         if isinstance(value, Column):

@@ -1,13 +1,15 @@
 """Formula functions that make factors, and the contrasts that code them."""
 
 from dataclasses import replace
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pymcmcpack.formula.columns import Column, as_factor, as_numbers, flatten
-from pymcmcpack.formula.levels import level_key, listing, positions, renumber
+from pymcmcpack.formula.levels import level_key, listing, positions
 from pymcmcpack.formula.operators import State, whole
 
 MAX_CONTRAST_LEVELS = 1_000
@@ -92,9 +94,7 @@ def cut(
 ) -> Column:
     values, given = as_numbers(x), as_numbers(breaks).ravel()
     if "breaks" not in state:
-        state["breaks"] = (
-            _equal_breaks(values, whole(given[0])) if len(given) == 1 else sorted(given.tolist())
-        )
+        state["breaks"] = _equal_breaks(values, whole(given[0])) if len(given) == 1 else sorted(given.tolist())
     edges = np.array(state["breaks"], dtype=float)
     if not (np.diff(edges) > 0).all():
         raise ValueError("The breaks must all differ.")
@@ -119,21 +119,26 @@ def _interval_labels(edges: Any, right: bool, closed: bool) -> list[str]:
     return labels
 
 
-def cross(first: Column, second: Column, separator: str) -> Column:
-    """The combinations of two factors that occur, ordered by the first."""
-    width = len(second.levels)
-    pairs = first.values.astype(np.int64) * width + second.values
-    pairs[(first.values < 0) | (second.values < 0)] = -1
-    found = as_factor(Column("number", pairs))
-    numbers = [int(pair) for pair in found.levels if pair != -1]
-    labels = [
-        f"{level_key(first.levels[n // width])}{separator}{level_key(second.levels[n % width])}"
-        for n in numbers
-    ]
+def cross(first: Column, second: Column, separator: str, first_fastest: bool = False) -> Column:
+    """The combinations of two factors that occur."""
+    shape = len(first.levels), len(second.levels)
+    present = (first.values >= 0) & (second.values >= 0)
+    order: Any = "F" if first_fastest else "C"
+    cells = np.ravel_multi_index((first.values[present], second.values[present]), shape, order=order)
+    codes = np.full(len(present), -1)
+    codes[present], occupied = pd.factorize(cells, sort=True)
+    left, right = (
+        np.array([level_key(level) for level in factor.levels], dtype=object)[places]
+        for factor, places in zip((first, second), np.unravel_index(occupied, shape, order=order), strict=True)
+    )
+    labels = (left + separator + right).tolist()
     if len(set(labels)) < len(labels):
         raise ValueError(f"Two combinations get the same label, because the values contain {separator!r}.")
-    codes = renumber(found.values, np.arange(len(found.levels)) - (len(found.levels) - len(numbers)))
     return Column("categorical", codes, labels)
+
+
+def interaction(*columns: Any, sep: Any = ".", drop: Any = True) -> Column:
+    return reduce(lambda a, b: cross(a, b, str(sep)[:10], first_fastest=True), map(_categorical, columns))
 
 
 def settle_contrast(column: Column) -> dict[str, Any] | None:

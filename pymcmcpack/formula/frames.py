@@ -32,7 +32,7 @@ def from_polars(series: Any) -> pd.Series:
 
 
 def as_frame(data: Any) -> pd.DataFrame:
-    """A pandas or Polars frame, or a mapping of columns, as a pandas frame. It may share the caller's memory."""
+    """A pandas or Polars frame, or a mapping of columns, in pandas. It may share the caller's memory."""
     if isinstance(data, pd.DataFrame):
         return data
     if is_polars(data) and hasattr(data, "lazy"):
@@ -65,9 +65,7 @@ class Table:
             self._frame, self._index = data, pd.RangeIndex(data.height)
         else:
             self._frame = None if data is None else as_frame(data)
-            self._index = (
-                self._frame.index if self._labelled or len(getattr(self._frame, "columns", ())) else None
-            )
+            self._index = self._frame.index if self._labelled or len(getattr(self._frame, "columns", ())) else None
         labels = [] if self._frame is None else list(self._frame.columns)
         self.names = [str(label) for label in labels] + list(self._matrices)
         self._labels = dict(zip(self.names, labels, strict=False))
@@ -108,7 +106,7 @@ class Table:
             raise ValueError(f"It has {len(value):,} values, but the data have {len(self._index):,} rows.")
         if labelled and self._labelled and not value.index.equals(self._index):
             raise ValueError(
-                "Its index differs from the data's. Use .to_numpy() to match rows by position, "
-                "or .reindex(data.index) to match them by label."
+                "Its index differs from the data's. Before the call, use .to_numpy() to match rows by "
+                "position, or .reindex(data.index) to match them by label."
             )
         return value

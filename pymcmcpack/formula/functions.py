@@ -1,7 +1,6 @@
 """Every function that a formula may call without the user's own code."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -33,9 +32,7 @@ def _of_many(function: Function) -> Function:
 
 
 def _log(x: Any, base: Any = None) -> Any:
-    return (
-        elementwise(np.log, x) if base is None else elementwise(lambda a, b: np.log(a) / np.log(b), x, base)
-    )
+    return elementwise(np.log, x) if base is None else elementwise(lambda a, b: np.log(a) / np.log(b), x, base)
 
 
 def _round(x: Any, digits: Any = 0, decimals: Any = 0) -> Any:
@@ -62,9 +59,7 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Any:
     if _is_label(yes) or _is_label(no):
         return _choose_labels(as_numbers(test), [yes, no])
     kind: Any = "boolean" if _is_boolean(yes) and _is_boolean(no) else "number"
-    return elementwise(
-        lambda t, a, b: np.where(np.isnan(t), np.nan, np.where(t != 0, a, b)), test, yes, no, kind=kind
-    )
+    return elementwise(lambda t, a, b: np.where(np.isnan(t), np.nan, np.where(t != 0, a, b)), test, yes, no, kind=kind)
 
 
 def _choose_labels(test: Any, choices: list[Any]) -> Column:
@@ -120,18 +115,6 @@ def _cbind(*columns: Any) -> Column:
     rows = len(columns[0].values)
     check_size(rows, sum(column.values.size for column in columns) // rows)
     return Column("number", np.column_stack([as_numbers(c) for c in columns])) if columns[1:] else columns[0]
-
-
-def _interaction(*columns: Any, sep: str = ".", drop: Any = True) -> Column:
-    """R's order, in which the first factor varies fastest."""
-
-    def combine(fast: Column, slow: Column) -> Column:
-        order = factors.cross(*(replace(f, levels=range(len(f.levels))) for f in (slow, fast)), " ")
-        labelled = factors.cross(fast, slow, str(sep)[:10])
-        places = dict(zip(order.values.tolist(), labelled.values.tolist(), strict=True))
-        return replace(order, levels=[labelled.levels[places[k]] for k in range(len(order.levels))])
-
-    return reduce(combine, map(factors.coded, columns))
 
 
 def _summary(function: Function) -> Function:
@@ -199,7 +182,7 @@ PLAIN: dict[str, Function] = {
     "C": factors.coded,
     "as.factor": lambda x: factors.coded(x),
     "droplevels": lambda x: factors.coded(x),
-    "interaction": _interaction,
+    "interaction": factors.interaction,
     "as.character": _as_character,
     "as.logical": lambda x: as_type(x, bool),
 }

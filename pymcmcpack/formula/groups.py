@@ -17,7 +17,7 @@ from pymcmcpack.formula.levels import level_key, natural_order
 from pymcmcpack.formula.matrices import build_matrix, check_labels
 from pymcmcpack.formula.plan import GroupPlan
 from pymcmcpack.formula.syntax import Node
-from pymcmcpack.formula.text_checks import missing_marker, warn_of_near_duplicates
+from pymcmcpack.formula.text_checks import missing_marker, warn_of_doubtful_levels
 
 
 def ids_key(group: GroupPlan) -> str:
@@ -48,9 +48,7 @@ class Classification:
             with located(node):
                 weights.append(as_numbers(evaluator.variable(node, constant_allowed=True)))
                 if weights[-1].ndim != 1 or (weights[-1] < 0).any() or np.isinf(weights[-1]).any():
-                    raise ValueError(
-                        "Membership weights must be one column of finite numbers, none negative."
-                    )
+                    raise ValueError("Membership weights must be one column of finite numbers, none negative.")
         return cls(plan, ids, np.column_stack(weights) if weights else None)
 
     def gaps(self) -> list[tuple[Node, Mask]]:
@@ -67,17 +65,15 @@ class Classification:
             found.append((self.plan.weights[slot], ~absent[slot] & np.isnan(weight)))
         return found
 
-    def warn_of_near_duplicates(self) -> None:
+    def warn_of_doubtful_levels(self) -> None:
         for node, column in zip(self.plan.ids, self.ids, strict=True):
-            warn_of_near_duplicates(node.label, column.levels)
+            warn_of_doubtful_levels(node.label, column.levels)
 
     def entries(self, rows: Any) -> dict[str, Column]:
         """This group's part of the model frame: the ids that occur in `rows`, and membership's shares."""
         ids = [column.take(rows) for column in self.ids]
         if self.plan.kind == "membership":
-            return self._membership(
-                ids, self.weights if self.weights is None or rows is None else self.weights[rows]
-            )
+            return self._membership(ids, self.weights if self.weights is None or rows is None else self.weights[rows])
         with located(self.plan.ids[0]):
             column = reduce(lambda first, second: cross(first, second, ":"), ids)
         return {ids_key(self.plan): replace(column.with_levels(column.occurring()), contrast=None)}
@@ -85,15 +81,12 @@ class Classification:
     def _membership(self, ids: list[Column], weights: Floats | None) -> dict[str, Column]:
         used = np.column_stack([column.values >= 0 for column in ids])
         shares = used / used.sum(axis=1, keepdims=True) if weights is None else np.where(used, weights, 0.0)
-        ids = [
-            replace(c, values=np.where(share > 0, c.values, -1))
-            for c, share in zip(ids, shares.T, strict=True)
-        ]
+        ids = [replace(c, values=np.where(share > 0, c.values, -1)) for c, share in zip(ids, shares.T, strict=True)]
         members = {level_key(level): level for column in ids for level in column.occurring()}
         if not members:
             raise self.plan.ids[0].error("No row has a membership with a weight above 0.")
         numeric = not any(isinstance(level, str) for level in members.values())
-        levels = sorted(members.values() if numeric else members, key=natural_order)
+        levels = sorted(members.values()) if numeric else sorted(members, key=natural_order)
         codes = np.column_stack([column.with_levels(levels).values for column in ids])
         return {
             ids_key(self.plan): Column("categorical", codes, levels),
@@ -111,11 +104,10 @@ def _check_ids(column: Column) -> None:
 def _varying_columns(plan: GroupPlan, frame: Mapping[str, Column], rows: int) -> tuple[Matrix, list[int]]:
     matrices = [build_matrix(side, frame, rows) for side, _ in plan.parts]
     labels: list[str] = []
-    terms, blocks = {}, [-1]
+    terms: dict[str, slice] = {}
+    blocks = [-1]
     for matrix, (side, correlated) in zip(matrices, plan.parts, strict=True):
-        terms |= {
-            term: slice(s.start + len(labels), s.stop + len(labels)) for term, s in matrix.terms.items()
-        }
+        terms |= {term: slice(s.start + len(labels), s.stop + len(labels)) for term, s in matrix.terms.items()}
         labels += matrix.columns
         check_labels(labels, side.node, f"Each may vary by {plan.name} once; (0 + x | g) has no intercept.")
         blocks += [blocks[-1] + 1 + (0 if correlated else place) for place in range(len(matrix.columns))]

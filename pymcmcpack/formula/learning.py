@@ -18,9 +18,7 @@ from pymcmcpack.formula.syntax import Node
 
 # A function imported from one of these doesn't hide the formula function of its name.
 _LIBRARIES = ("builtins", "math", "numpy", "pandas", "patsy", "scipy", "statistics")
-_ALWAYS = {"np": np, "pd": pd} | {
-    name: getattr(builtins, name) for name in ("len", "list", "range", "sorted")
-}
+_ALWAYS = {"np": np, "pd": pd} | {name: getattr(builtins, name) for name in ("len", "list", "range", "sorted")}
 _PROBE_ROWS = 20
 
 
@@ -54,7 +52,7 @@ class Learner(Evaluator):
     """Also reaches the caller's variables and functions, and any attribute of them."""
 
     def __init__(self, table: Table, scope: Mapping[str, Any]) -> None:
-        memory = {
+        memory: dict[str, Any] = {
             "constants": {},
             "states": {},
             "functions": [],
@@ -107,7 +105,10 @@ class Learner(Evaluator):
         if node.value in self.table:
             return self.column(node.value)
         if self.knows(node.value):
-            return self.adopt(self.lookup(node.value))
+            value = self.lookup(node.value)
+            if callable(value):
+                self.need_function(node.value)
+            return self.adopt(value)
         return patsy_contrast(node.value) if node.value in CONTRASTS else super().name(node)
 
     def owner(self, node: Node) -> Any:
@@ -118,7 +119,7 @@ class Learner(Evaluator):
                 return found
         return self.evaluate(node)
 
-    def member(self, node: Node, allowed: frozenset[str]) -> Any:
+    def member(self, node: Node, allowed: set[str]) -> Any:
         if node.value.startswith("_"):
             raise node.error("A formula can't use private attributes.")
         owner = self.export(self.owner(node.args[0]))
@@ -153,9 +154,12 @@ class Learner(Evaluator):
             return None
         if name in functions.NAMES and library in _LIBRARIES:
             return None
+        self.need_function(name)
+        return function
+
+    def need_function(self, name: str) -> None:
         if name not in self.memory["functions"]:
             self.memory["functions"].append(name)
-        return function
 
     def resolve(self, name: str) -> Callable[..., Any] | None:
         """The caller's function of this name, unless it is a method of a column."""
@@ -176,9 +180,9 @@ class Learner(Evaluator):
     def call_outside(self, function: Callable[..., Any], node: Node) -> Any:
         args, options = self.arguments(node)
         value = self.invoke(function, args, options)
-        if isinstance(value, Column) and node.callee in self.memory["functions"]:
-            if not self.works_by_row(function, args, options, value):
-                self.memory["unrepeatable"].append(node.text)
+        is_own = isinstance(value, Column) and node.callee in self.memory["functions"]
+        if is_own and not self.works_by_row(function, args, options, value):
+            self.memory["unrepeatable"].append(node.text)
         return value
 
     def works_by_row(self, function: Any, args: list[Any], options: dict[str, Any], whole: Column) -> bool:

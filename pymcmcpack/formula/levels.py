@@ -18,7 +18,7 @@ _PRIMARY = str.maketrans(
     | {"æ": "ae", "œ": "oe", "ø": "o", "ł": "l", "đ": "d", "ð": "d"}
     | dict.fromkeys(map(chr, range(0x300, 0x370)), "")
 )
-_DIGITS = re.compile("[0-9]+")
+_DIGITS = re.compile("([0-9]+)")
 
 
 def english_order(text: str) -> tuple[str, str, str]:
@@ -27,11 +27,11 @@ def english_order(text: str) -> tuple[str, str, str]:
     return folded.translate(_PRIMARY), folded, text.swapcase()
 
 
-def natural_order(level: Level) -> tuple[Any, ...]:
+def natural_order(text: str) -> str:
     """A sort key for ids, under which s2 comes before s10."""
-    if not isinstance(level, str):
-        return 0, level
-    return 1, _DIGITS.sub(lambda digits: digits[0].zfill(20), level).casefold(), level.swapcase()
+    parts = _DIGITS.split(text.casefold())
+    parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
+    return f"{''.join(parts)}\0{text.swapcase()}"
 
 
 def level_key(level: Any) -> str:

@@ -34,9 +34,7 @@ def _numeric_part(name: str, column: Column) -> _Part:
     values = column.values
     if values.ndim == 1:
         return _Part([name], values[:, None].__getitem__)
-    return _Part(
-        [f"{name}[{suffix}]" for suffix in column.names or range(values.shape[1])], values.__getitem__
-    )
+    return _Part([f"{name}[{suffix}]" for suffix in column.names or range(values.shape[1])], values.__getitem__)
 
 
 def _factor_part(name: str, column: Column, reduced: bool) -> _Part:
@@ -79,9 +77,7 @@ def _products(parts: list[_Part], rows: slice) -> Floats:
     """Every product of the parts' columns, with the first part varying fastest."""
     block = parts[0].read(rows)
     for part in parts[1:]:
-        block = np.multiply(part.read(rows)[:, :, None], block[:, None, :], dtype=float).reshape(
-            len(block), -1
-        )
+        block = np.multiply(part.read(rows)[:, :, None], block[:, None, :], dtype=float).reshape(len(block), -1)
     return block
 
 
@@ -124,6 +120,4 @@ def _check_width(side: Side, rows: int, widths: list[int]) -> None:
 
 def check_labels(labels: list[str], node: Node, way_out: str) -> None:
     if len(set(labels)) < len(labels):
-        raise node.error(
-            f"There would be two columns called {Counter(labels).most_common(1)[0][0]}. {way_out}"
-        )
+        raise node.error(f"There would be two columns called {Counter(labels).most_common(1)[0][0]}. {way_out}")

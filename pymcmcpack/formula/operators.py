@@ -17,9 +17,7 @@ MAX_RANGE = 10_000
 def elementwise(function: Callable[..., Any], *operands: Any, kind: Kind = "number") -> Any:
     """Apply a NumPy function. The result is a column if any operand is."""
     dated = any(isinstance(x, Column) and x.kind == "date" for x in operands)
-    arrays = [
-        days([x])[0] if dated and isinstance(x, str | datetime.date) else as_numbers(x) for x in operands
-    ]
+    arrays = [days([x])[0] if dated and isinstance(x, str | datetime.date) else as_numbers(x) for x in operands]
     columns = [operand for operand in operands if isinstance(operand, Column)]
     if not columns:
         return np.asarray(function(*arrays), dtype=float).tolist()
@@ -54,9 +52,7 @@ def negate(value: Any) -> Any:
 def is_in(x: Any, table: Any) -> Column:
     """A missing value is in no table."""
     factor, wanted = as_factor(x, None), flatten([table])
-    return Column(
-        "boolean", np.append(positions(factor.levels, wanted) >= 0, False)[factor.values].astype(float)
-    )
+    return Column("boolean", np.append(positions(factor.levels, wanted) >= 0, False)[factor.values].astype(float))
 
 
 def _span(first: Any, last: Any) -> range:
@@ -67,7 +63,7 @@ def _span(first: Any, last: Any) -> range:
 
 
 def whole(value: Any, name: str = "This") -> int:
-    if not isinstance(value, int | float | np.number) or value % 1 != 0:
+    if not isinstance(value, int | float | np.number) or not float(value).is_integer():
         raise ValueError(f"{name} must be a whole number.")
     return int(value)
 
@@ -114,18 +110,14 @@ def _identities(operands: tuple[Any, Any]) -> list[Any]:
 
 
 def _compare(symbol: str, state: State, *operands: Any) -> Any:
-    kinds = {
-        x.kind if isinstance(x, Column) else "string" if isinstance(x, str) else "other" for x in operands
-    }
+    kinds = {x.kind if isinstance(x, Column) else "string" if isinstance(x, str) else "other" for x in operands}
     values: Any = operands
     if symbol in ("==", "!=") and kinds & {"text", "categorical", "string"} and "date" not in kinds:
         values = _identities(values)
     elif kinds & {"text", "categorical"}:
         values = _ranks(state, values)
     test = _COMPARISONS[symbol]
-    return elementwise(
-        lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b)), *values, kind="boolean"
-    )
+    return elementwise(lambda a, b: np.where(np.isnan(a) | np.isnan(b), np.nan, test(a, b)), *values, kind="boolean")
 
 
 _ARITHMETIC: dict[str, np.ufunc] = {

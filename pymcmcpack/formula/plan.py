@@ -68,12 +68,7 @@ def names_outside_dot(formula: str, variance: str | None) -> frozenset[str] | No
     callees = {node.args[0] for node in nodes if node.kind == "call"}
     names = {node.value for node in nodes if node.kind == "name" and node not in callees}
     owners = {node.value.rpartition(".")[0] for node in callees if node.kind == "name"}
-    keys = {
-        str(arg.value)
-        for node in nodes
-        if node.callee == "Q" or node.kind == "index"
-        for arg in node.args[1:]
-    }
+    keys = {str(arg.value) for node in nodes if node.callee == "Q" or node.kind == "index" for arg in node.args[1:]}
     return frozenset(names | owners | keys)
 
 
@@ -108,9 +103,7 @@ def _bind(call: Node, example: str, *parameters: str) -> list[Node]:
 def _responses(left: Node) -> tuple[tuple[str, Node], ...]:
     if left.callee != "cbind":
         return ((left.label, left),)
-    columns = tuple(
-        (arg.value, arg.args[0]) if arg.kind == "keyword" else (arg.label, arg) for arg in left.args[1:]
-    )
+    columns = tuple((arg.value, arg.args[0]) if arg.kind == "keyword" else (arg.label, arg) for arg in left.args[1:])
     if not columns:
         raise left.error("cbind() needs the response's columns.")
     return columns
@@ -208,9 +201,7 @@ def _membership(call: Node) -> GroupPlan:
         raise call.error("mm() is written like this: mm(id1, id2, weights=[w1, w2]).")
     weights: tuple[Node, ...] = ()
     if listed := named.get("weights"):
-        weights = (
-            listed.args[1:] if listed.callee in ("c", "cbind") else listed.args * (listed.kind == "list")
-        )
+        weights = listed.args[1:] if listed.callee in ("c", "cbind") else listed.args * (listed.kind == "list")
         if len(weights) != len(ids):
             raise listed.error(f"weights= must list {len(ids)} columns, one for each id, as in [w1, w2].")
     return GroupPlan(_group_name(ids[:1]), "membership", tuple(ids), weights)

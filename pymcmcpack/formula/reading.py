@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula.columns import Column, not_numbers
 from pymcmcpack.formula.evaluate import Evaluator, located
 from pymcmcpack.formula.groups import Classification
@@ -29,16 +30,15 @@ def read_variables(
     may_be_constant = {node.text for node in (*quantities, *responses[1:])}
     variables = {node.text: evaluator.variable(node, node.text in may_be_constant) for node in nodes}
     classifications = [Classification.read(group, evaluator) for group in plan.groups]
-    with located(plan.fixed.node, "The formula"):
-        if len(evaluator.table.index) == 0:
-            raise ValueError("The data have no rows.")
+    with located(plan.fixed.node):
+        total = len(evaluator.table.index)
+    if total == 0:
+        raise FormulaError("The data have no rows.")
     for node in quantities + responses * (len(responses) > 1):
         _check_numeric(node, variables[node.text], single=node in quantities)
 
     gaps = Gaps(evaluator)
-    partial = (
-        {node.text for node in responses} - {node.text for node in right} if keep_missing_response else set()
-    )
+    partial = {node.text for node in responses} - {node.text for node in right} if keep_missing_response else set()
     for node in nodes:
         gaps.inspect(node, variables[node.text], missing_allowed=node.text in partial)
     if partial:

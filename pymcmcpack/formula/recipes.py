@@ -30,9 +30,7 @@ def _intact_recipe() -> Iterator[None]:
         with np.errstate(all="ignore"):
             yield
     except (AttributeError, LookupError, TypeError) as error:
-        raise FormulaError(
-            f"The fit's record of its formula is damaged ({error!r}). Fit it again."
-        ) from error
+        raise FormulaError(f"The fit's record of its formula is damaged ({error!r}). Fit it again.") from error
 
 
 def _plan(recipe: Mapping[str, Any]) -> Plan:
@@ -47,7 +45,7 @@ def restore_design(recipe: dict[str, Any], stored: Mapping[str, Any], index: pd.
 
 
 def stored_frame(recipe: Mapping[str, Any], stored: Mapping[str, Any], index: pd.Index) -> pd.DataFrame:
-    """The raw columns that the fit used, under their own names. A matrix `X` gives `X[0]`, `X[1]` and so on."""
+    """The raw columns that the fit used, by their own names. A matrix `X` gives `X[0]`, `X[1]` and so on."""
     columns = {}
     with _intact_recipe():
         for name, description in recipe["columns"].items():
@@ -77,9 +75,7 @@ def apply_recipe(
         plan = _plan(recipe)
         plan = plan if with_response else replace(plan, left=None, responses=())
         plan = plan if with_groups else replace(plan, groups=())
-        reading = read_variables(
-            plan, _Replay(table, recipe, functions or {}), recipe["keep_missing_response"]
-        )
+        reading = read_variables(plan, _Replay(table, recipe, functions or {}), recipe["keep_missing_response"])
         reading.gaps.refuse_any()
         frame, known = {}, {}
         for node in reading.nodes:
@@ -97,6 +93,10 @@ def apply_recipe(
 def _unseen(factor: Column, levels: list[Any]) -> list[Any]:
     found = factor.occurring()
     return [level for level, place in zip(found, positions(found, levels), strict=True) if place < 0]
+
+
+def _has_text(factor: Column) -> bool:
+    return any(isinstance(level, str) for level in factor.levels)
 
 
 def _as_fitted(column: Column, description: Mapping[str, Any]) -> Column:
@@ -122,7 +122,7 @@ def _as_kind(column: Column, description: Mapping[str, Any]) -> Column:
     if column.is_factor and kind == "date":
         return Column("date", np.append(days(list(column.levels)), np.nan)[column.values])
     if column.is_factor:
-        if any(isinstance(level, str) for level in column.levels):
+        if _has_text(column):
             raise ValueError(not_numbers(column))
         column = Column("number", np.array([*column.levels, np.nan], dtype=float)[column.values])
     if kind == "boolean" and not np.isin(column.values[~column.missing()], (0, 1)).all():
@@ -153,11 +153,12 @@ class _Replay(Evaluator):
             key = next((key for key in self.memory["keys"].get(node.text, [name]) if key in self.table), None)
             parts = [f"{name}[{place}]" for place in range(len(description["keys"]))]
             if key is not None:
-                self.columns[name] = _as_kind(self.read(key), description)
+                column = self.read(key)
+                # Text may name new groups where the fit had numbers. Any other use of it fails later.
+                maybe_ids = column.is_factor and description["kind"] == "number" and _has_text(column)
+                self.columns[name] = column if maybe_ids else _as_kind(column, description)
             elif len(parts) > 1 and all(part in self.table for part in parts):
-                self.columns[name] = Column(
-                    "number", np.column_stack([self.table[p] for p in parts]).astype(float)
-                )
+                self.columns[name] = Column("number", np.column_stack([self.table[p] for p in parts]).astype(float))
             else:
                 raise self.unknown(node.named(name))
         return self.column(name)

@@ -44,9 +44,7 @@ class Gaps:
     def check_finite(self, node: Node, name: str, column: Column, rows: Mask) -> None:
         infinite = np.isinf(column.values).reshape(len(rows), -1).any(axis=1) & rows
         if infinite.any():
-            raise node.error(
-                f"{name} is infinite in {self.describe_rows(infinite)}. Correct or drop such rows."
-            )
+            raise node.error(f"{name} is infinite in {self.describe_rows(infinite)}. Correct or drop such rows.")
 
     def describe_rows(self, rows: Mask) -> str:
         (first,), others = self.evaluator.table.index[[rows.argmax()]].tolist(), int(rows.sum()) - 1
@@ -78,9 +76,7 @@ class Gaps:
     def refuse_any(self) -> None:
         if self.by_name:
             rows = self.describe_rows(np.any(list(self.by_name.values()), axis=0))
-            raise FormulaError(
-                f"The new data have missing values in {rows} ({self.counts()}). Fill or drop them."
-            )
+            raise FormulaError(f"The new data have missing values in {rows} ({self.counts()}). Fill or drop them.")
         self.rows_to_keep()
 
 
@@ -91,9 +87,7 @@ def read_frequencies(given: Any, gaps: Gaps) -> Floats:
         hint = suggestion(given, evaluator.table.names)
         raise ValueError(f"freq_weights names {given!r}, which is no column of the data.{hint}")
     try:
-        column = (
-            evaluator.column(given) if isinstance(given, str) else read_column(evaluator.table.aligned(given))
-        )
+        column = evaluator.column(given) if isinstance(given, str) else read_column(evaluator.table.aligned(given))
         weights = as_numbers(column)
     except (TypeError, ValueError) as error:
         raise ValueError(f"freq_weights must be a column's name, or a count for each row. {error}") from None

@@ -25,11 +25,7 @@ class Store:
         self._raw_names = set(raw_names)
         self._held: dict[int, tuple[Any, list[str]]] = {}
         # A plain predictor is already in X. Pointing there saves a copy, unless it keeps much else alive.
-        plain = {
-            label: place
-            for place, label in enumerate(X.columns)
-            if label in self._raw_names and label in X.terms
-        }
+        plain = {label: place for place, label in enumerate(X.columns) if label in self._raw_names and label in X.terms}
         self._in_X = {k: X.values[:, v] for k, v in plain.items()} if 2 * len(plain) >= len(X.columns) else {}
         self._in_X.pop("Intercept", None)
 
@@ -61,9 +57,7 @@ class Store:
     def _hold(self, name: str, values: Any, raw: bool) -> str:
         key = name
         if not (raw and _is_safe(name) and name not in self.arrays):
-            stem = key = (
-                name if _is_safe(name) else "column_" + re.sub(r"\W+", "_", name, flags=re.ASCII)[:40]
-            )
+            stem = key = name if _is_safe(name) else "column_" + re.sub(r"\W+", "_", name, flags=re.ASCII)[:40]
             count = 1
             while key in self.arrays or key in self._raw_names:
                 count += 1
@@ -75,6 +69,4 @@ class Store:
 def load_column(description: Mapping[str, Any], stored: Mapping[str, Any]) -> Column:
     parts = [np.asarray(stored[key]) for key in description["keys"]]
     values = parts[0] if len(parts) == 1 else np.column_stack(parts)
-    return Column(
-        description["kind"], values, description["levels"], description["names"], description["contrast"]
-    )
+    return Column(description["kind"], values, description["levels"], description["names"], description["contrast"])

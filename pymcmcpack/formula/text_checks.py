@@ -13,9 +13,8 @@ _NUMBER = re.compile(
 )
 _INTEGER = re.compile(r"\s*-?\d+\s*")
 _DATE = re.compile(r"\s*\d{1,4}([-/.])(\d{1,2}|[A-Za-z]{3})\1\d{2,4}([ T]\d.*)?\s*")
-_MISSING = re.compile(
-    r"\s*([-.?*_\u2013\u2014]+|\.[a-z]|n[./]?a\.?|null|missing|#[a-z/0]+[!?]?)\s*", re.IGNORECASE
-)
+_MISSING = re.compile(r"\s*([-.?*_\u2013\u2014]+|\.[a-z]|n[./]?a\.?|null|missing|#[a-z/0]+[!?]?)\s*", re.IGNORECASE)
+_MISSING_LEVELS = frozenset([".", "..", "?", "-", "--", "\u2013", "\u2014", "n/a", "#n/a", "null"])
 _FEW_LEVELS = 10
 _SAMPLE = 200
 
@@ -57,7 +56,7 @@ def missing_marker(levels: Sequence[Any]) -> str | None:
 
 
 def why_not_factor(levels: Sequence[Any], rows: int) -> str | None:
-    """Why this text is unlikely to be meant as a factor. A few whole numbers, such as 0, 1, 2, 3+, may be."""
+    """Why this text is unlikely to be a factor. A few whole numbers, such as 0, 1, 2, 3+, may be one."""
     many = len(levels) > min(_FEW_LEVELS, max(rows / 2, 3))
     if many and _mostly(_DATE, levels, 0.75):
         return f"it holds dates as text, such as {levels[0]!r}. Convert it with pd.to_datetime."
@@ -71,18 +70,24 @@ def why_not_factor(levels: Sequence[Any], rows: int) -> str | None:
     return reason if many and not padded_codes else None
 
 
-def warn_of_near_duplicates(name: str, levels: Sequence[Any]) -> None:
+def warn_of_doubtful_levels(name: str, levels: Sequence[Any]) -> None:
     if not levels or not isinstance(levels[0], str):
         return
-    first: dict[str, str] = {}
-    pairs = []
-    for level in levels:
-        twin = first.setdefault(" ".join(unicodedata.normalize("NFKC", level).casefold().split()), level)
-        if twin != level:
-            pairs.append((twin, level))
-    if pairs:
+    # Folding all the levels as one string is many times quicker than one by one.
+    joined = "\0".join(level.replace("\0", "") for level in levels)
+    joined = " ".join(unicodedata.normalize("NFKC", joined).casefold().split())
+    folded = [key.strip(" .") or key.strip() for key in joined.split("\0")]
+    if len(set(folded)) < len(levels):
+        first: dict[str, str] = {}
+        pairs = [(first.setdefault(key, level), level) for key, level in zip(folded, levels, strict=True)]
         warn(
-            f"{name} has levels that differ only in case or spacing, and are kept apart: {listing(pairs, 5)}. "
+            f"{name} has levels that differ only in case, spacing or a full stop, and are kept apart: "
+            f"{listing([pair for pair in pairs if pair[0] != pair[1]], 5)}. "
             "If they are the same, clean the column with .str.strip().str.lower().",
+            DataWarning,
+        )
+    if markers := [level for key, level in zip(folded, levels, strict=True) if key in _MISSING_LEVELS]:
+        warn(
+            f"{name} has the level {listing(markers)}. If it means missing, read the file with na_values={markers}.",
             DataWarning,
         )

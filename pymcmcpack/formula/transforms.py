@@ -1,6 +1,7 @@
 """Formula functions that learn from the data of the fit, and treat new rows in the same way."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,8 +64,8 @@ def scale(state: State, x: Any, center: Any = True, scale: Any = True) -> Column
 
 
 def standardize(state: State, x: Any, center: Any = True, rescale: Any = True, ddof: Any = 0) -> Column:
-    centred = _rescale(state, x, True, bool(rescale), whole(ddof, "ddof"))
-    return centred if center else Column("number", centred.values + np.ravel(state["centre"]), names=x.names)
+    scaled = _rescale(state, x, True, bool(rescale), whole(ddof, "ddof"))
+    return scaled if center else replace(scaled, values=as_numbers(x) / np.ravel(state["spread"]))
 
 
 def center(state: State, x: Any) -> Column:
@@ -99,9 +100,7 @@ def _recurrence(state: State, values: Floats, degree: int) -> Floats:
 
 def _learn_knots(state: State, values: Floats, count: Any, knots: Any, bounds: list[Any]) -> None:
     finite = _finite(values)
-    low, high = (
-        float(d if b is None else b) for b, d in zip(bounds, (finite.min(), finite.max()), strict=True)
-    )
+    low, high = (float(d if b is None else b) for b, d in zip(bounds, (finite.min(), finite.max()), strict=True))
     if knots is None:
         inside = finite[(finite >= low) & (finite <= high)]
         inner = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
@@ -137,7 +136,7 @@ def bs(
     intercept: Any = False,
     Boundary_knots: Any = None,
 ) -> Column:
-    """B-splines under patsy's argument names or R's. Unlike patsy's, they skip gaps and extend past the data."""
+    """B-splines with patsy's arguments or R's. Unlike patsy's, they skip gaps and extend past the data."""
     values, degree = _vector(x), _count(degree, "degree", 0, MAX_DEGREE)
     intercept = bool(intercept or include_intercept)
     if not state:
