@@ -3,6 +3,7 @@
 import builtins
 import datetime
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula import functions
-from pymcmcpack.formula.columns import Column, read_column
+from pymcmcpack.formula.columns import Column, as_factor, read_column
 from pymcmcpack.formula.evaluate import Evaluator, suggestion
 from pymcmcpack.formula.factors import CONTRASTS, patsy_contrast
 from pymcmcpack.formula.frames import Table
@@ -180,27 +181,26 @@ class Learner(Evaluator):
     def call_outside(self, function: Callable[..., Any], node: Node) -> Any:
         args, options = self.arguments(node)
         value = self.invoke(function, args, options)
-        is_own = isinstance(value, Column) and node.callee in self.memory["functions"]
-        if is_own and not self.works_by_row(function, args, options, value):
-            self.memory["unrepeatable"].append(node.text)
+        if isinstance(value, Column) and node.callee in self.memory["functions"]:
+            total = len(value.values)
+            probes = [slice(None, None, max(total // _PROBE_ROWS, 2)), [total // 2], [total - 1]]
+            if not all(self.agrees(function, args, options, value, rows) for rows in probes):
+                self.memory["unrepeatable"].append(node.text)
         return value
 
-    def works_by_row(self, function: Any, args: list[Any], options: dict[str, Any], whole: Column) -> bool:
-        """Whether a few rows alone get the values that they got among all. A z-score or a rank would not."""
-        total = len(whole.values)
-        rows = np.arange(0, total - 1, max(total // _PROBE_ROWS, 2))
+    def agrees(self, function: Any, args: list[Any], options: dict[str, Any], whole: Column, rows: Any) -> bool:
+        """Whether these rows alone get the values that they got among all. A z-score or a rank would not."""
 
         def few(value: Any) -> Any:
             if not isinstance(value, Column):
                 return [few(item) for item in value] if isinstance(value, list) else value
-            if value.source is None:
-                return value.take(rows).to_pandas(self.table.index[rows])
-            return value.source.iloc[rows].set_axis(self.table.index[rows])
+            source = None if value.source is None else value.source.iloc[rows]
+            return replace(value.take(rows), source=source).to_pandas(self.table.index[rows])
 
         try:
             found = read_column(function(*map(few, args), **{key: few(v) for key, v in options.items()}))
             if whole.is_factor:
-                return np.array_equal(found.with_levels(whole.levels).values, whole.values[rows])
+                return np.array_equal(as_factor(found).with_levels(whole.levels).values, whole.values[rows])
             return np.allclose(found.values, whole.values[rows], rtol=1e-9, atol=0, equal_nan=True)
         except Exception:
             return False

@@ -76,6 +76,7 @@ def test_as_frame(data):
     ],
 )
 @pytest.mark.parametrize("formula", ["~ x", "x ~ 1"])
+@pytest.mark.filterwarnings("ignore:.*If it means missing")
 def test_numbers_held_as_text_are_refused(values, shown, formula):
     with pytest.raises(FormulaError, match=f"^x .*{shown}"):
         model_matrix(formula, {"x": values})

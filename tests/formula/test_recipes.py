@@ -97,9 +97,10 @@ def test_an_own_function_is_passed_again(data, term):
         apply_recipe(recipe, data)
 
 
-@pytest.mark.parametrize("term", ["zscore(x)", "pd.qcut(x, 3)", "x.rank()"])
+@pytest.mark.parametrize("term", ["zscore(x)", "from_least(n)", "pd.qcut(x, 3)", "x.rank()"])
 def test_a_function_of_the_whole_column_is_not_applied_to_new_rows(data, term):
     functions = {"zscore": lambda x: (x - x.mean()) / x.std(), "pd.qcut": pd.qcut}
+    functions["from_least"] = lambda x: x - x.min()
     recipe = saved(build_design(term, data, scope=functions))
     with pytest.raises(FormulaError, match="Make it a column"):
         apply_recipe(recipe, data.head(), functions=functions)
