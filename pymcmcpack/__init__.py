@@ -1,5 +1,6 @@
 """Bayesian regression and multilevel models, in the manner of MCMCpack and MLwiN."""
 
+from pymcmcpack.comparison.bayes_factors import bayes_factor, post_prob_mod
 from pymcmcpack.comparison.dic import dic
 from pymcmcpack.datasets import list_datasets, load_dataset
 from pymcmcpack.diagnostics.run_length import brooks_draper, pacf, raftery_lewis
@@ -8,7 +9,16 @@ from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError,
 from pymcmcpack.formula import model_matrix
 from pymcmcpack.models.binary import mcmc_logit, mcmc_probit
 from pymcmcpack.models.categorical import mcmc_mnl, mcmc_oprobit
+from pymcmcpack.models.conjugate import (
+    mc_binomial_beta,
+    mc_multinom_dirichlet,
+    mc_normal_gamma,
+    mc_normal_normal,
+    mc_poisson_gamma,
+)
 from pymcmcpack.models.counts import mcmc_negbin, mcmc_poisson
+from pymcmcpack.models.extend import extend
+from pymcmcpack.models.metrop import mcmc_metrop
 from pymcmcpack.models.quantreg import mcmc_quantreg
 from pymcmcpack.models.regress import mcmc_regress
 from pymcmcpack.models.tobit import mcmc_tobit
@@ -26,13 +36,21 @@ __all__ = [
     "InverseGamma",
     "InverseWishart",
     "UniformVariance",
+    "bayes_factor",
     "brooks_draper",
     "dic",
+    "extend",
     "geweke",
     "heidelberger_welch",
     "list_datasets",
     "load_dataset",
+    "mc_binomial_beta",
+    "mc_multinom_dirichlet",
+    "mc_normal_gamma",
+    "mc_normal_normal",
+    "mc_poisson_gamma",
     "mcmc_logit",
+    "mcmc_metrop",
     "mcmc_mnl",
     "mcmc_negbin",
     "mcmc_oprobit",
@@ -43,5 +61,6 @@ __all__ = [
     "mcmc_tobit",
     "model_matrix",
     "pacf",
+    "post_prob_mod",
     "raftery_lewis",
 ]

@@ -65,6 +65,8 @@ def _stamped(function: Function) -> Function:
     digest = hashlib.sha256()
     for module in sorted(_reachable(sys.modules[function.__module__], set()), key=str):
         digest.update(_source_digest(module))
+        for value in vars(module).values():  # a constant is compiled in, and doesn't say which file it came from
+            digest.update(_constant_bytes(value))
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:12]}"
     return function
 
@@ -72,11 +74,20 @@ def _stamped(function: Function) -> Function:
 def _reachable(module: ModuleType, found: set[ModuleType]) -> set[ModuleType]:
     found.add(module)
     for value in vars(module).values():
-        home = sys.modules.get(getattr(value, "__module__", None) or "")
-        compilable = inspect.isfunction(value) or hasattr(value, "py_func") or hasattr(value, "_fields")
+        is_module = inspect.ismodule(value)
+        home = value if is_module else sys.modules.get(getattr(value, "__module__", None) or "")
+        compilable = is_module or inspect.isfunction(value) or hasattr(value, "py_func") or hasattr(value, "_fields")
         if compilable and home and home not in found and home.__name__.startswith(__package__):
             _reachable(home, found)
     return found
+
+
+def _constant_bytes(value: Any) -> bytes:
+    if isinstance(value, tuple):
+        return b",".join(map(_constant_bytes, value))
+    if isinstance(value, np.ndarray):
+        return value.tobytes()
+    return repr(value).encode() if isinstance(value, int | float | np.number) else b""
 
 
 @cache

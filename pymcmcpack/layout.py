@@ -25,6 +25,11 @@ class Block:
     def size(self) -> int:
         return math.prod(self.shape)
 
+    def label(self, entry: int) -> str:
+        """One of its numbers, as ArviZ spells it."""
+        places = zip(self.axes.values(), np.unravel_index(entry, self.shape), strict=True)
+        return f"{self.name}[{', '.join(str(labels[place]) for labels, place in places)}]" if self.axes else self.name
+
     def holding(self, draws: Any) -> "Variable":
         """This variable with its draws, whose trailing axes may be flattened."""
         return Variable(self, draws.reshape(*draws.shape[:2], *self.shape))

@@ -1,6 +1,6 @@
 """A call's arguments as plain data and back, so that a saved fit can be extended."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -17,27 +17,25 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, pd.DataFrame) and not isinstance(value.columns, pd.RangeIndex):
         return {"$frame": to_plain(value.to_dict("split"))}
     if isinstance(value, Mapping | pd.Series) and not isinstance(getattr(value, "index", None), pd.RangeIndex):
-        return {str(key): to_plain(item) for key, item in value.items()}
+        return {str(key): {"$omitted": str(key)} if callable(item) else to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | set | range):
         return [to_plain(item) for item in value]
     if hasattr(value, "__array__"):
         return np.asarray(value).tolist()
-    if callable(value):
-        return {"$function": getattr(value, "__name__", type(value).__name__)}
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def from_plain(value: Any, functions: Mapping[str, Callable[..., Any]]) -> Any:
-    """The inverse of `to_plain`. A file holds no code, so functions are looked up by name."""
+def from_plain(value: Any, functions: Mapping[str, Any]) -> Any:
+    """The inverse of `to_plain`. A file holds no code, so `functions` supplies it by argument."""
     match value:
         case {"$prior": {"distribution": name, **settings}}:
             return _PRIORS[name](**settings)
         case {"$frame": parts}:
             return pd.DataFrame(parts["data"], parts["index"], parts["columns"])
-        case {"$function": name} if name in functions:
+        case {"$omitted": name} if name in functions:
             return functions[name]
-        case {"$function": name}:
-            raise ValueError(f"This fit used your function {name!r}. Pass it again: functions={{{name!r}: ...}}.")
+        case {"$omitted": name}:
+            raise ValueError(f"A fit doesn't hold its `{name}`. Pass that again: functions={{{name!r}: ...}}.")
         case dict():
             return {key: from_plain(item, functions) for key, item in value.items()}
         case list():

@@ -1,5 +1,6 @@
 """Regressions for binary and binomial responses."""
 
+from collections.abc import Callable
 from typing import Any, Unpack
 
 from pymcmcpack.checks import one_of
@@ -11,6 +12,7 @@ from pymcmcpack.models.call import Call, model_function
 from pymcmcpack.models.designs import response_of
 from pymcmcpack.models.latent import LatentRegression
 from pymcmcpack.models.single_level import Regression
+from pymcmcpack.models.user_prior import UserPriorRegression
 from pymcmcpack.results import Fit
 from pymcmcpack.samplers.run import RunOptions
 
@@ -23,10 +25,13 @@ def mcmc_logit(
     *,
     b0: Any = 0,
     B0: Any = 0,
+    user_prior_density: Callable[[Any], Any] | None = None,
+    logfun: bool = True,
     freq_weights: Any = None,
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Logistic regression, as MCMCpack's MCMClogit.
@@ -41,8 +46,14 @@ def mcmc_logit(
     ----------
     {formula}
     {coefficient_prior}
+    user_prior_density : callable, optional
+        A prior in place of the normal: a function of the array of coefficients, in the order of `model_matrix`.
+        It is then sampled as by `mcmc_metrop`.
+    logfun : bool
+        Whether that function gives the log density.
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -59,8 +70,18 @@ def mcmc_logit(
     """
     design = call.design(formula, data, freq_weights=freq_weights)
     family = Logit.for_response(response_of(design))
-    model = Regression(design, family, b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler)
-    return call.fit(model, **run)
+    settings = {
+        "b0": b0,
+        "B0": B0,
+        "beta_start": beta_start,
+        "tune": tune,
+        "sampler": sampler,
+        "marginal_likelihood": marginal_likelihood,
+    }
+    if user_prior_density is None:
+        return call.fit(Regression(design, family, **settings), **run)
+    run["cores"] = run.get("cores") or 1  # the user's function may not be safe on threads
+    return call.fit(UserPriorRegression(design, family, user_prior_density, logfun, **settings), **run)
 
 
 @model_function()
@@ -76,6 +97,7 @@ def mcmc_probit(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Probit regression, as MCMCpack's MCMCprobit.
@@ -94,6 +116,7 @@ def mcmc_probit(
         Add exact draws of each row's latent residual (Albert and Chib 1995) to the group `effects`, as `epsilonstar`.
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -110,7 +133,16 @@ def mcmc_probit(
     """
     design = call.design(formula, data, freq_weights=freq_weights)
     family = Probit.for_response(response_of(design))
-    model = Regression(design, family, b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler)
+    model = Regression(
+        design,
+        family,
+        b0=b0,
+        B0=B0,
+        beta_start=beta_start,
+        tune=tune,
+        sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
+    )
     if not one_of("bayes_resid", bayes_resid, (False, True)):
         return call.fit(model, **run)
     if (family.encode(response_of(design)).sum(axis=0) != 1).any():

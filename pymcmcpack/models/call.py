@@ -37,6 +37,9 @@ _MISTAKEN = {
 
 
 class Model(Protocol):
+    """A model whose fit holds averages over draws, other than a marginal likelihood or `effect_moments`, also has
+    `pool(whole, earlier, later)`. It sets them in `whole`, the fit that `extend` has joined from the other two."""
+
     def kernel(self, rng: np.random.Generator) -> Kernel:
         """The tuned transition."""
 
@@ -53,6 +56,8 @@ class Call:
     defaults: dict[str, int]
     scope: Mapping[str, Any] = field(default_factory=dict)
     earlier: Fit | None = None
+    bulky_stride: int | None = None  # set with `earlier`
+    model: Model | None = None  # the one that was fitted
 
     def design(self, formula: str, data: Any, **options: Any) -> Design:
         if self.earlier is not None:
@@ -62,7 +67,7 @@ class Call:
     def fit(self, model: Model, **options: Unpack[RunOptions]) -> Fit:
         done = 0 if self.earlier is None else int(self.earlier.attrs["mcmc"])
         settings: dict[str, Any] = {**self.defaults, **options}
-        run = Run(**settings, done=done)
+        run, self.model = Run(**settings, done=done, bulky_stride=self.bulky_stride), model
         kernel = model.kernel(run.tuning_rng())
         draws = sample(kernel, run, None if self.earlier is None else stored_states(self.earlier))
         contents = model.contents(kernel, draws, run.finishing_rng())
@@ -70,23 +75,19 @@ class Call:
             "model": self.name,
             "sampler": kernel.name,
             "arguments": to_plain(self.arguments),
-            "burnin": run.burnin,
-            "mcmc": run.draws * run.thin,
-            "thin": run.thin,
-            "chains": run.chains,
-            "seed": str(run.seed),
+            **run.attrs(),
             **contents.attrs,
         }
         if self.earlier is None:
-            _report(contents, draws)
+            check_convergence(contents.posterior)
+            report_thinning(draws.bulky_stride)
         return build_fit(contents, draws.states, draws.bulky_stride)
 
 
-def _report(contents: Contents, draws: Draws) -> None:
-    check_convergence(contents.posterior)
-    if draws.bulky_stride > 1:
+def report_thinning(stride: int) -> None:
+    if stride > 1:
         warn(
-            f"To stay within {BULKY_BYTES >> 20} MiB, `effects` keeps one draw in {draws.bulky_stride}. The means "
+            f"To stay within {BULKY_BYTES >> 20} MiB, `effects` keeps one draw in {stride}. The means "
             "and sds in `effect_moments`, and DIC, use every draw."
         )
 

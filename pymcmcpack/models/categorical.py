@@ -29,6 +29,7 @@ def mcmc_oprobit(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Ordered probit regression, as MCMCpack's MCMCoprobit.
@@ -49,6 +50,7 @@ def mcmc_oprobit(
         MCMCpack's default method ignores these, and here any other value is an error.
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -79,6 +81,7 @@ def mcmc_oprobit(
         beta_start=beta_start,
         tune=tune,
         sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
     )
     return call.fit(model, **run)
 
@@ -96,6 +99,7 @@ def mcmc_mnl(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Multinomial logit regression, as MCMCpack's MCMCmnl.
@@ -118,6 +122,7 @@ def mcmc_mnl(
     {coefficient_prior}
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -134,5 +139,14 @@ def mcmc_mnl(
     """
     design = call.design(formula, data, freq_weights=freq_weights)
     family = Multinomial.for_response(response_of(design), baseline)
-    model = Regression(design, family, b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler)
+    model = Regression(
+        design,
+        family,
+        b0=b0,
+        B0=B0,
+        beta_start=beta_start,
+        tune=tune,
+        sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
+    )
     return call.fit(model, **run)

@@ -31,6 +31,7 @@ def mcmc_poisson(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Poisson regression, as MCMCpack's MCMCpoisson.
@@ -45,6 +46,7 @@ def mcmc_poisson(
     {coefficient_prior}
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -60,7 +62,16 @@ def mcmc_poisson(
     3.0
     """
     design = call.design(formula, data, freq_weights=freq_weights)
-    model = Regression(design, Poisson(), b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler)
+    model = Regression(
+        design,
+        Poisson(),
+        b0=b0,
+        B0=B0,
+        beta_start=beta_start,
+        tune=tune,
+        sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
+    )
     return call.fit(model, **run)
 
 
@@ -80,6 +91,7 @@ def mcmc_negbin(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Negative binomial regression, as MCMCpack's MCMCnegbin.
@@ -101,6 +113,7 @@ def mcmc_negbin(
         Add exact draws of each row's `frailty` to the group `effects`.
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -121,7 +134,15 @@ def mcmc_negbin(
         BetaPrime(number("e", e, above=0), number("f", f, above=0), number("g", g, above=0)),
     )
     model = Regression(
-        design, family, extra_priors=[prior], b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler
+        design,
+        family,
+        extra_priors=[prior],
+        b0=b0,
+        B0=B0,
+        beta_start=beta_start,
+        tune=tune,
+        sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
     )
     if call.earlier is None:
         _note_lack_of_overdispersion(model)

@@ -33,6 +33,10 @@ _SHARED = {
         sampler : {"auto", "independence", "hmc", "random_walk"}
             The kernel. `fit.attrs["sampler"]` says which ran.
     """,
+    "marginal_likelihood": """
+        marginal_likelihood : {"none", "Laplace", "Chib95", "importance"}
+            Puts the log of p(y) and its Monte Carlo error in the attrs, for `bayes_factor`. It needs a proper `B0`.
+    """,
     "run": """
         burnin, mcmc : int
             Iterations of each chain to discard, and to run after that.

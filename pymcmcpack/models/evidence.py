@@ -18,6 +18,7 @@ METHODS = ("Laplace", "Chib95", "importance")
 
 _LARGEST_IDLE_C0 = 0.01  # up to here, doubling d0 moves the log marginal likelihood by under 0.004
 _LARGEST_ERROR = 0.2
+_CUTPOINTS = "gamma"  # every ordinal model of a response has the same flat prior on these, so its constant cancels
 
 
 def evidence_method(value: Any, priors: Mapping[str, Any], methods: tuple[str, ...] = METHODS) -> str | None:
@@ -32,7 +33,7 @@ def evidence_method(value: Any, priors: Mapping[str, Any], methods: tuple[str, .
                     f"`marginal_likelihood` needs a proper prior, but `B0` is flat for {listing(flat)}. Give each "
                     "coefficient a precision, 1 / sd**2, that you believe: a Bayes factor depends on it."
                 )
-        elif math.isnan(prior.form().log_constant):
+        elif name != _CUTPOINTS and math.isnan(prior.form().log_constant):
             raise ValueError(f"`marginal_likelihood` needs a proper prior, but that of `{name}` is flat. Give it one.")
     return str(value)
 
@@ -48,7 +49,12 @@ def require_fixed_variance_prior(method: Any, c0: Any, d0: Any = None, sigma_mu:
 
 def log_prior_constant(prior: NormalPrior, forms: Floats) -> float:
     """What the engine's log prior leaves out."""
-    return prior.log_constant + float(forms[:, -1].sum())
+    return prior.log_constant + float(np.nansum(forms[:, -1]))
+
+
+def flat_attrs(priors: Mapping[str, Any]) -> dict[str, str]:
+    """Marks a marginal likelihood that holds an arbitrary constant, for `bayes_factor` to check that it cancels."""
+    return {"marginal_likelihood_flat": _CUTPOINTS} if _CUTPOINTS in priors else {}
 
 
 def estimate_evidence(

@@ -38,6 +38,7 @@ def mcmc_quantreg(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Quantile regression, as MCMCpack's MCMCquantreg.
@@ -62,6 +63,7 @@ def mcmc_quantreg(
     {coefficient_prior}
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -82,7 +84,15 @@ def mcmc_quantreg(
     spread = math.sqrt(residual_variance(design, family.encode(response_of(design))[0]))
     priors = [InverseGamma(UNIT_FREE, UNIT_FREE * spread)] * family.extras
     model = Regression(
-        design, family, extra_priors=priors, b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler
+        design,
+        family,
+        extra_priors=priors,
+        b0=b0,
+        B0=B0,
+        beta_start=beta_start,
+        tune=tune,
+        sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
     )
     if scale is not None:
         return call.fit(model, **run)

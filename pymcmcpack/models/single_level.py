@@ -11,6 +11,7 @@ from pymcmcpack.families import Family
 from pymcmcpack.formula import Design
 from pymcmcpack.layout import unpack
 from pymcmcpack.models.designs import design_attrs, design_datasets, likelihood_of, require_single_level
+from pymcmcpack.models.evidence import estimate_evidence, evidence_method, flat_attrs, log_prior_constant
 from pymcmcpack.priors import PositivePrior, by_label, normal_prior
 from pymcmcpack.results import Contents
 from pymcmcpack.samplers.driver import Draws
@@ -32,6 +33,7 @@ class Regression:
         beta_start: Any = None,
         tune: Any = None,
         sampler: str = "auto",
+        marginal_likelihood: str = "none",
     ) -> None:
         """`extra_priors` has one prior for each of the family's `extra_blocks`."""
         require_single_level(design)
@@ -41,6 +43,7 @@ class Regression:
         prior = normal_prior(b0, B0, self.predictor.labels)
         by_block = list(zip(family.extra_blocks, extra_priors, strict=True))
         self.priors = {block.name: prior for block in self.predictor.blocks} | {b.name: p for b, p in by_block}
+        self.evidence_method = evidence_method(marginal_likelihood, self.priors)
         self.posterior = Posterior(likelihood, prior, [p for block, p in by_block for _ in range(block.size)])
         self.start = None if beta_start is None else self._per_parameter("beta_start", beta_start, np.nan)
         self.tune = None if tune is None else self._per_parameter("tune", tune, 1.0)
@@ -56,12 +59,20 @@ class Regression:
     def kernel(self, rng: np.random.Generator) -> TargetKernel:
         return choose_kernel(self.posterior, self.mode, rng, self.sampler, self.tune, self.start)
 
+    def _evidence(self, kernel: TargetKernel, draws: Draws, rng: np.random.Generator) -> dict[str, Any]:
+        if self.evidence_method is None:
+            return {}
+        found = estimate_evidence(self.evidence_method, kernel, self.mode, draws["parameters"], rng)
+        return found.shifted(log_prior_constant(self.posterior.prior, self.posterior.forms)).attrs() | flat_attrs(
+            self.priors
+        )
+
     def contents(self, kernel: TargetKernel, draws: Draws, rng: np.random.Generator) -> Contents:
         coefficients, phi = np.split(draws["parameters"], [self.predictor.size], axis=-1)
         return Contents(
             posterior=unpack(self.predictor.blocks, coefficients)
             + unpack(self.family.extra_blocks, self.family.reported(phi)),
-            attrs=design_attrs(self.design, self.family, self.priors),
+            attrs=design_attrs(self.design, self.family, self.priors) | self._evidence(kernel, draws, rng),
             sample_stats={name: draws[name] for name in ("deviance", "accepted")},
             datasets=design_datasets(self.design, self.family),
         )

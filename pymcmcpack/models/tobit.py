@@ -9,6 +9,7 @@ from pymcmcpack.families import (
 )
 from pymcmcpack.models.call import Call, model_function
 from pymcmcpack.models.designs import response_of
+from pymcmcpack.models.evidence import require_fixed_variance_prior
 from pymcmcpack.models.regress import residual_variance
 from pymcmcpack.models.single_level import Regression
 from pymcmcpack.priors import UNIT_FREE, residual_variance_prior
@@ -32,6 +33,7 @@ def mcmc_tobit(
     beta_start: Any = None,
     tune: Any = None,
     sampler: str = "auto",
+    marginal_likelihood: str = "none",
     **run: Unpack[RunOptions],
 ) -> Fit:
     """Censored normal regression, as MCMCpack's MCMCtobit.
@@ -51,6 +53,7 @@ def mcmc_tobit(
     {variance_prior}
     {freq_weights}
     {engine}
+    {marginal_likelihood}
     {run}
 
     Returns
@@ -69,8 +72,17 @@ def mcmc_tobit(
     family = CensoredNormal.for_response(response_of(design), **_limits(below, above))
     y = family.encode(response_of(design))
     prior = residual_variance_prior(residual_variance(design, y[0]), c0, d0)
+    require_fixed_variance_prior(marginal_likelihood, c0, d0)
     model = Regression(
-        design, family, extra_priors=[prior], b0=b0, B0=B0, beta_start=beta_start, tune=tune, sampler=sampler
+        design,
+        family,
+        extra_priors=[prior],
+        b0=b0,
+        B0=B0,
+        beta_start=beta_start,
+        tune=tune,
+        sampler=sampler,
+        marginal_likelihood=marginal_likelihood,
     )
     return call.fit(model, **run)
 

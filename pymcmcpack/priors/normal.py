@@ -73,7 +73,7 @@ def normal_prior(b0: Any, B0: Any, labels: Sequence[str], names: tuple[str, str]
     return NormalPrior(tuple(labels), mean, root, vectors[:, ~proper] / scale[:, None])
 
 
-def by_label(name: str, value: Any, labels: Sequence[str], default: float = 0.0) -> Floats:
+def by_label(name: str, value: Any, labels: Sequence[str], default: float = 0.0, what: str = "coefficients") -> Floats:
     """One number for each label, from a scalar, a sequence in order, or a dict or Series that names some."""
     if isinstance(value, pd.Series) and not isinstance(value.index, pd.RangeIndex):
         value = value.to_dict()
@@ -85,7 +85,7 @@ def by_label(name: str, value: Any, labels: Sequence[str], default: float = 0.0)
     if array.ndim == 0:
         return np.full(len(labels), array)
     if array.size != len(labels) or array.size != max(array.shape):
-        raise _wrong_shape(name, array, labels)
+        raise _wrong_shape(name, array, labels, what)
     return array.ravel()
 
 
@@ -111,9 +111,9 @@ def _positions(name: str, keys: Sequence[Any], labels: Sequence[str]) -> list[in
     return [labels.index(key) for key in keys]
 
 
-def _wrong_shape(name: str, array: Floats, labels: Sequence[str]) -> ValueError:
+def _wrong_shape(name: str, array: Floats, labels: Sequence[str], what: str = "coefficients") -> ValueError:
     shape = " x ".join(map(str, array.shape))
     return ValueError(
-        f"`{name}` has {shape} entries, but there are {len(labels)} coefficients. In order, they are: "
+        f"`{name}` has {shape} entries, but there are {len(labels)} {what}. In order, they are: "
         f"{listing(labels, 40)}. Give one number for all, one for each, or a dict by name."
     )

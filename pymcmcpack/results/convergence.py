@@ -1,34 +1,39 @@
 """A check of mixing that is cheap enough to run on every fit.
 
-Each draw is reduced to whether it lies above the median, which no heavy tail can disturb. The spread of that share
-over stretches of all the chains then measures both autocorrelation and disagreement between chains.
+Each draw is reduced to whether it lies above the median, and whether it lies outside the quartiles, which no heavy
+tail can disturb. How those shares vary over stretches of the chains measures autocorrelation, and how they vary over
+half-chains measures drift and disagreement, in location or in spread.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import special
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing
 from pymcmcpack.exceptions import ConvergenceWarning, warn
-from pymcmcpack.layout import Block, Variable
+from pymcmcpack.layout import Variable
 
 _STRETCHES = 10  # a chain
 _FEWEST_EFFECTIVE = 100
 _MOST_BETWEEN_SHARE = 0.2  # of the variance: beyond this a stretch is too short to estimate the effective size
+_HARMLESS_DISAGREEMENT = 0.012  # of the variance: about a split R-hat of 1.01
+_FALSE_ALARMS = 1e-4
 
 
 def check_convergence(variables: Sequence[Variable]) -> None:
     poor, moving = [], False
     for variable in variables:
-        draws = variable.draws.reshape(*variable.draws.shape[:2], -1)
-        varies, mixes = _judge(draws)
-        moving |= bool(varies.any())
-        poor += [_label(variable.block, int(entry)) for entry in np.flatnonzero(varies & ~mixes)]
+        if variable.draws.size:
+            varies, mixes = _judge(variable.draws.reshape(*variable.draws.shape[:2], -1))
+            moving |= bool(varies.any())
+            poor += [variable.block.label(int(entry)) for entry in np.flatnonzero(varies & ~mixes)]
     if poor or not moving:
+        names = listing(poor, 6) or "any parameter"
         warn(
-            f"The chains have not converged, or hold too few effective draws, for {listing(poor, 6) or 'any parameter'}. "
-            "Look at az.summary(fit) and az.plot_trace(fit), then raise `burnin` and `mcmc` or call mp.extend(fit).",
+            f"The chains have not converged, or hold too few effective draws, for {names}. Look at az.summary(fit) "
+            "and az.plot_trace(fit), then raise `burnin` and `mcmc` or call mp.extend(fit).",
             ConvergenceWarning,
         )
 
@@ -39,16 +44,27 @@ def _judge(draws: Floats) -> tuple[np.ndarray, np.ndarray]:
     varies = sample[0] != sample[-1]
     if chains * length < _FEWEST_EFFECTIVE or length < _STRETCHES:
         return varies, np.zeros(entries, bool)
+    cuts = sample[len(sample) * np.arange(1, 4) // 4]
+    cuts = np.where(cuts < sample[-1], cuts, np.nextafter(cuts, -np.inf))
     stretch = length // _STRETCHES
-    median = sample[len(sample) // 2]
-    cut = np.where(median < sample[-1], median, np.nextafter(median, -np.inf))
-    above = (draws[:, : stretch * _STRETCHES] > cut).astype(np.float32).reshape(-1, stretch, entries)
-    shares = np.ones(stretch, np.float32) @ above / stretch
-    total, between = shares.mean(axis=0) * (1 - shares.mean(axis=0)), shares.var(axis=0, ddof=1)
-    most = min(len(shares) / _FEWEST_EFFECTIVE, max(_MOST_BETWEEN_SHARE, 3 / stretch))
-    return varies, between <= most * total
+    low, middle, high = np.stack([_shares_above(chain, cuts, stretch) for chain in draws], axis=1)
+    return varies, _agree(middle, stretch) & _agree(low - high, stretch) & np.isfinite(sample[[0, -1]]).all(axis=0)
 
 
-def _label(block: Block, entry: int) -> str:
-    places = zip(block.axes.values(), np.unravel_index(entry, block.shape), strict=True)
-    return f"{block.name}[{', '.join(str(labels[place]) for labels, place in places)}]" if block.axes else block.name
+def _shares_above(chain: Floats, cuts: Floats, stretch: int) -> Floats:
+    """(cut, stretch, entry)."""
+    by_entry = np.ascontiguousarray(chain[-stretch * _STRETCHES :].T).reshape(-1, _STRETCHES, stretch)
+    above = np.packbits(by_entry > cuts[:, :, None, None], axis=-1)
+    return np.bitwise_count(above).sum(axis=-1).swapaxes(1, 2) / stretch
+
+
+def _agree(shares: Floats, stretch: int) -> np.ndarray:
+    """From the shares of (chain, stretch, entry)."""
+    halves = shares.reshape(2 * len(shares), _STRETCHES // 2, -1)
+    count, each = halves.shape[:2]
+    total = shares.mean(axis=(0, 1)) * (1 - shares.mean(axis=(0, 1)))
+    most = min(count * each / _FEWEST_EFFECTIVE, max(_MOST_BETWEEN_SHARE, 3 / stretch))
+    chance = special.fdtri(count - 1, count * (each - 1), 1 - _FALSE_ALARMS)
+    noise = halves.var(axis=1, ddof=1).mean(axis=0) / each
+    mixed = shares.var(axis=(0, 1), ddof=1) <= most * total
+    return mixed & (halves.mean(axis=1).var(axis=0, ddof=1) <= _HARMLESS_DISAGREEMENT * total + chance * noise)

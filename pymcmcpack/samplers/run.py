@@ -35,6 +35,7 @@ class Run:
     cores: Any = None
     executor: Executor | None = None
     done: int = 0  # iterations after burn-in of the fit that this run extends
+    bulky_stride: int | None = None  # that suits the extended fit; by default, the least that suits this run
 
     def __post_init__(self) -> None:
         self.burnin = whole_number("burnin", self.burnin, 0)
@@ -54,6 +55,10 @@ class Run:
     @property
     def draws(self) -> int:
         return self.mcmc // self.thin
+
+    def attrs(self) -> dict[str, Any]:
+        lengths = {"burnin": self.burnin, "mcmc": self.draws * self.thin, "thin": self.thin, "chains": self.chains}
+        return {**lengths, "seed": str(self.seed)}
 
     def tuning_rng(self) -> np.random.Generator:
         return self._stream(0)

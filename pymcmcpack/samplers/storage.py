@@ -21,6 +21,11 @@ def require_memory(size: float, what: str, advice: str) -> None:
         raise ValueError(f"{what} would take {size / 2**30:,.1f} GiB, but {free / 2**30:,.1f} GiB are free. {advice}")
 
 
+def least_stride(size: float) -> int:
+    """One in how many draws can be kept of bulky traces that would take so many bytes in full."""
+    return max(1, math.ceil(size / BULKY_BYTES))
+
+
 @dataclass(frozen=True)
 class Plan:
     """How often each trace is kept."""
@@ -36,7 +41,7 @@ class Plan:
             chosen = [trace for trace in traces.values() if trace.bulky == bulky]
             return run.chains * sum(math.prod(t.shape) * np.dtype(t.dtype).itemsize for t in chosen)
 
-        stride = min(run.draws, max(1, math.ceil(run.draws * size(True) / BULKY_BYTES)))
+        stride = min(run.draws, run.bulky_stride or least_stride(run.draws * size(True)))
         advice = "Raise `thin`, or lower `mcmc` or `chains`."
         require_memory(run.draws * (size(False) + size(True) / stride), "The draws of this run", advice)
         return cls(traces, run.draws * run.thin, run.thin, stride)
