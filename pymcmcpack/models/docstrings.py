@@ -21,6 +21,20 @@ _SHARED = {
             sigma2's prior is as if from `c0` earlier observations with sum of squares `d0`. By default `d0` is 0.001
             times the residual variance, so that the units of the response don't matter.
     """,
+    "breaks": """
+        m : int
+            The number of breaks, from 0 to 40. Rows must be in time order, and each regime has at least one.
+        a, b : float, optional
+            The chance that a regime goes on to the next row is Beta(a, b). By default `b` is 0.1 and `a` is `b` times
+            the average length of a regime.
+        marginal_likelihood : {"none", "Chib95"}
+            "Chib95" records `log_marginal_likelihood`, by which to choose `m`, in the fit's attrs.
+    """,
+    "regime_prior": """
+        b0, B0 : float, sequence, dict or matrix, optional
+            Each regime's coefficients have this prior mean and precision, which must be proper. By default the prior
+            is wide, centred on the mean response and scaled to the data. Where `B0` is given, `b0` defaults to 0.
+    """,
     "freq_weights": """
         freq_weights : str or array, optional
             How many times each row occurred: a column's name, or the counts.

@@ -65,7 +65,11 @@ def chib_jeliazkov(target: Target, ellipse: Ellipse, draws: Floats, rng: np.rand
 
     Any point serves. At one of middling weight, neither of the two acceptance rates is small.
     """
-    at_posterior, at_proposal = _log_weights(target, ellipse, draws, rng)
+    return from_log_weights(*_log_weights(target, ellipse, draws, rng))
+
+
+def from_log_weights(at_posterior: Floats, at_proposal: Floats) -> Evidence:
+    """`chib_jeliazkov` for any proposal, from log(target / proposal) at posterior draws and at the proposal's."""
     at_point = float(np.median(at_posterior))
     arriving, arriving_error = log_mean(np.minimum(at_point - at_posterior, 0))
     leaving, leaving_error = log_mean(np.minimum(at_proposal - at_point, 0))

@@ -19,10 +19,10 @@ class Tiles(NamedTuple):
     weights: Floats  # (tiles, rows); 0 where the last row is repeated to fill the last tile
 
 
-def tiled(values: Any, fill: float | None = None) -> Any:
+def tiled(values: Any, fill: float | None = None, most: int = _MOST_ROWS) -> Any:
     """(..., rows) as (tiles, ..., rows in a tile), filled out with `fill` or else with the last row."""
     rows = values.shape[-1]
-    count = math.ceil(rows / _MOST_ROWS)
+    count = math.ceil(rows / most)
     length = _LANES * math.ceil(rows / count / _LANES)
     count, whole = math.ceil(rows / length), rows // length
     tiles = np.empty((count, *values.shape[:-1], length), values.dtype)
