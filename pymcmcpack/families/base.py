@@ -35,6 +35,8 @@ class Family(ABC):
     averages: ClassVar[bool] = False  # the log density is linear in y, so rows of one design can be averaged
     discrete: ClassVar[bool] = True
     takes_choice_values: ClassVar[bool] = False
+    # The log density is concave in exp(concave_power * phi) and eta, or in that and eta times it if this is negative.
+    concave_power: ClassVar[float] = 0.0
 
     @staticmethod
     @abstractmethod
@@ -92,6 +94,14 @@ class Family(ABC):
     def escapes(self, y: Floats) -> list[Escape]:
         """All that a direction must satisfy for the likelihood never to fall along it; empty if none can."""
         return []
+
+    def most_flat_coefficients(self, y: Floats, weights: Floats, forms: Floats) -> float:
+        """With this many, the posterior of an extra that spreads them all is improper. `forms` are its priors."""
+        return np.inf
+
+    def rounded(self, width: float) -> "Family | None":
+        """For a log density with a corner, the family with that corner smoothed over a width of eta."""
+        return None
 
     def unit(self, phi: Floats) -> float:
         """A change in eta that is large for one row."""

@@ -21,6 +21,7 @@ class CensoredNormal(Normal):
     """y holds the value, moved to any limit that it passes, and the side beyond which it lies: -1, 0 or 1."""
 
     name = "tobit"
+    concave_power = -0.5
     below: float | None = None
     above: float | None = None
 
@@ -60,6 +61,9 @@ class CensoredNormal(Normal):
 
     def escapes(self, y: Floats) -> list[Escape]:
         return [(y[1] >= 0, [1.0]), (y[1] <= 0, [-1.0])]
+
+    def most_flat_coefficients(self, y: Floats, weights: Floats, forms: Floats) -> float:
+        return weights @ (y[1] == 0) + 2 * (forms[0, 2] - forms[0, 0])
 
     def _moments(self, eta: Floats, phi: Floats) -> tuple[Floats, Floats]:
         """The mean and variance of the censored value."""

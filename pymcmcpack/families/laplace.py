@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from pymcmcpack.arrays import Floats
-from pymcmcpack.elementary import exp, rows, where
+from pymcmcpack.elementary import exp, logistic, rows, softplus, where
 from pymcmcpack.families.base import Family
 from pymcmcpack.families.responses import numbers, require_variation
 from pymcmcpack.formula.design import Response
@@ -19,6 +19,7 @@ class AsymmetricLaplace(Family):
 
     name = "asymmetric_laplace"
     discrete = False
+    concave_power = -1.0
     tau: float = 0.5
     scale: float | None = None  # None makes it a parameter
 
@@ -61,9 +62,11 @@ class AsymmetricLaplace(Family):
     def unit(self, phi: Floats) -> float:
         return float(self._scale(phi)) / (self.tau * (1 - self.tau))
 
-    def difference_step(self, phi: Floats, rows: int) -> float:
-        """All the curvature is at one point, so this is a bandwidth."""
-        return self.unit(phi) * rows ** (-1 / 3)
+    def most_flat_coefficients(self, y: Floats, weights: Floats, forms: Floats) -> float:
+        return weights.sum() - forms[0, 0] if self.extras else np.inf
+
+    def rounded(self, width: float) -> Family:
+        return _Rounded(self.tau, self.scale, width)
 
     @property
     def extra_blocks(self) -> tuple[Block, ...]:
@@ -85,3 +88,23 @@ class AsymmetricLaplace(Family):
             scale = r"\sigma" if self.scale is None else f"{self.scale:g}"
             return [rf"y \sim \mathrm{{AsymmetricLaplace}}(\eta, {scale}, \tau = {self.tau:g})"]
         return [f"y ~ AsymmetricLaplace(eta, {self.scale or 'scale'}, tau = {self.tau:g})"]
+
+
+@dataclass(frozen=True)
+class _Rounded(AsymmetricLaplace):
+    """Stands in, in NumPy only, during the search for the mode."""
+
+    width: float = 1.0
+
+    def log_density(self, y: Floats, eta: Floats, phi: Floats, slopes: bool = False) -> Floats:
+        log_scale = phi[0] if len(phi) else 0.0
+        above, below = y[1:, :, None] * np.exp(-log_scale)
+        residual = y[0, :, None] - eta[0]
+        loss = above * residual + (above + below) * self.width * softplus(-residual / self.width)
+        if not slopes:
+            return -loss - log_scale
+        slope = above - (above + below) * logistic(-residual / self.width)
+        return np.array([-loss - log_scale, slope, loss - 1][: 2 + len(phi)])
+
+    def difference_step(self, phi: Floats, rows: int) -> float:
+        return 0.01 * self.width

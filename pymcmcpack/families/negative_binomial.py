@@ -47,6 +47,9 @@ class NegativeBinomial(CountFamily):
         spread = np.average((self.rough_predictor(y) - eta)[0] ** 2, weights=weights)
         return -np.log([np.clip(spread, 0.01, 1.0)])
 
+    def most_flat_coefficients(self, y: Floats, weights: Floats, forms: Floats) -> float:
+        return weights @ (y[0] > 0) + forms[0, 0]
+
     @property
     def extra_blocks(self) -> tuple[Block, ...]:
         return (Block("alpha"),)

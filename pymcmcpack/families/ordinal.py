@@ -67,6 +67,7 @@ class Ordinal(Family):
     """y is the position of the row's label."""
 
     link: ClassVar[Link]
+    concave_power = 1.0
     labels: tuple[str, ...] = ()
 
     @classmethod

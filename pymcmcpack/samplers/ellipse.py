@@ -32,6 +32,12 @@ class Ellipse:
     def point(self, z: Floats) -> Floats:
         return z @ self.root.T + self.centre
 
+    def point_columns(self, z: Floats) -> Floats:
+        """`point` in column-major order, on which NumPy is several times faster when the parameters are few."""
+        points = self.root @ z.T
+        points += self.centre[:, None]
+        return points.T
+
     def whitened(self, points: Floats) -> Floats:
         return (points - self.centre) @ self._inverse.T
 
@@ -69,12 +75,15 @@ class StudentT:
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         """Whitened draws."""
-        z = rng.standard_normal((count, self.ellipse.size))
-        z *= np.sqrt((self.df / 2 - 1) / rng.standard_gamma(self.df / 2, count))[:, None]
-        return z
+        z = rng.standard_normal((self.ellipse.size, count))
+        z *= np.sqrt((self.df / 2 - 1) / rng.standard_gamma(self.df / 2, count))
+        return z.T
 
     def log_density(self, z: Floats) -> Floats:
         """Of whitened points, by their own measure: take off `ellipse.log_volume` for that of the parameters."""
+        return self.log_density_at(np.einsum("...i,...i->...", z, z))
+
+    def log_density_at(self, squared_radius: Floats) -> Floats:
         size, power = self.ellipse.size, (self.df + self.ellipse.size) / 2
         constant = special.gammaln(power) - special.gammaln(self.df / 2) - size / 2 * np.log(np.pi * (self.df - 2))
-        return constant - power * np.log1p(np.einsum("...i,...i->...", z, z) / (self.df - 2))
+        return constant - power * np.log1p(squared_radius / (self.df - 2))

@@ -36,12 +36,27 @@ def require_full_rank(triangle: Floats, prior: NormalPrior, rows: int) -> None:
         )
 
 
+def require_bounded_spread(likelihood: Likelihood, prior: NormalPrior, forms: Floats) -> None:
+    """Flat coefficients gain volume as the response's spread grows, and enough rows must outweigh that."""
+    family, free = likelihood.family, prior.flat.shape[1]
+    if free and free > family.most_flat_coefficients(likelihood.y, likelihood.weights, forms) - 0.5:
+        raise ImproperPosteriorError(
+            f"Too few rows are informative (neither censored nor zero counts) to estimate "
+            f"`{family.extra_blocks[0].name}` beside {free} coefficients with a flat prior, so the posterior is "
+            "improper. Drop predictors, or give a proper prior with `B0`."
+        )
+
+
 def require_no_separation(likelihood: Likelihood, prior: NormalPrior) -> None:
     """Look, by linear programming, for a flat direction along which the likelihood never falls."""
+    if prior.is_proper:
+        return
     limits, rows = _limits(likelihood)
-    if prior.is_proper or len(limits) == 0:
+    if len(limits) == 0:
         return
     size = len(prior.labels)
+    if likelihood.family.channels > 1:  # choices that are unavailable can hide what the predictors alone would show
+        require_full_rank(np.linalg.qr(limits[:, :size], mode="r"), prior, len(limits))
     scale = np.sqrt((limits**2).mean(axis=0))
     scale = np.where(scale > 0, scale, 1.0)
     flat = np.zeros((limits.shape[1], prior.flat.shape[1] + limits.shape[1] - size))

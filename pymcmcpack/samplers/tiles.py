@@ -25,13 +25,20 @@ def tiled(values: Any, fill: float | None = None, most: int = _MOST_ROWS) -> Any
     count = math.ceil(rows / most)
     length = _LANES * math.ceil(rows / count / _LANES)
     count, whole = math.ceil(rows / length), rows // length
-    tiles = np.empty((count, *values.shape[:-1], length), values.dtype)
+    tiles = aligned((count, *values.shape[:-1], length), values.dtype)
     by_row = np.moveaxis(tiles, 0, -2)
     by_row[..., :whole, :] = values[..., : whole * length].reshape(*values.shape[:-1], whole, length)
     if whole < count:
         tiles[-1] = values[..., -1:] if fill is None else fill
         tiles[-1, ..., : rows - whole * length] = values[..., whole * length :]
     return tiles
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
+    """An empty array that starts on a cache line. A vector load that straddles two takes twice as long."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def padded_width(columns: int) -> int:

@@ -1,4 +1,8 @@
-"""Hamiltonian Monte Carlo (Neal 2011), whitened by the normal approximation."""
+"""Hamiltonian Monte Carlo, whitened by the normal approximation.
+
+Motion under that approximation is a rotation, which is done exactly, so only the posterior's departure from it
+limits the step (Shahbaba, Lan, Johnson and Neal 2014).
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -64,7 +68,7 @@ class Hamiltonian(TargetKernel):
         z, deviance, accepted = (out[name][:iterations] for name in ("parameters", "deviance", "accepted"))
         rng.standard_normal(out=z)
         # A varied step avoids periodic paths, and an occasional short one gets out of stiff corners.
-        steps = min(self.step, _QUARTER_TURN / self.leaps * 1.1) * rng.uniform(0.7, 1.3, iterations)
+        steps = min(self.step, _QUARTER_TURN / self.leaps * 1.05) * rng.uniform(0.8, 1.2, iterations)
         steps[rng.random(iterations) < 0.05] *= 0.25
         slack = rng.standard_exponential(iterations)
         tiles = self.posterior.basis.tiles
@@ -78,12 +82,12 @@ def tune_hamiltonian(
     posterior: Posterior, ellipse: Ellipse, rng: np.random.Generator, start: Floats | None = None
 ) -> Hamiltonian:
     """Pilot runs set the step, and refine the ellipse between windows."""
-    state, step = {"parameters": ellipse.centre}, min(1.0, 1.2 * ellipse.size**-0.25)
+    state, step = {"parameters": ellipse.centre}, 0.6
     for batches in (6, 12, 24, 0):
         draws = []
         for batch in range(batches or 10):
             out = Hamiltonian(posterior, ellipse, step).run(rng, state, 30)
-            step = min(1.2, step * math.exp(2 * (out["accepted"].mean() - _ACCEPTANCE) / math.sqrt(1 + batch)))
+            step = min(1.0, step * math.exp(2 * (out["accepted"].mean() - _ACCEPTANCE) / math.sqrt(1 + batch)))
             draws.append(out["parameters"])
         if batches:
             z = ellipse.whitened(np.concatenate(draws[1:]))
@@ -93,7 +97,7 @@ def tune_hamiltonian(
 
 @helper
 def _evaluate(family: Any, tiles: Tiles, whitened: _Whitened, work: _Work) -> tuple[float, float]:
-    """The log likelihood and log prior at the proposal, whose gradient is written too."""
+    """The log likelihood and log prior at the proposal, whose gradient, less the approximation's, is written too."""
     inputs, by_input, matrix = work.inputs, work.by_input, whitened.matrix
     for row in span(len(inputs)):
         total = whitened.origin[row]
@@ -114,7 +118,7 @@ def _evaluate(family: Any, tiles: Tiles, whitened: _Whitened, work: _Work) -> tu
         log_prior -= 0.5 * inputs[residual] * inputs[residual]
         by_input[residual] = -inputs[residual]
     for j in span(matrix.shape[1]):
-        work.gradient[1, j] = 0.0
+        work.gradient[1, j] = work.z[1, j]
     for row in span(len(inputs)):
         slope = by_input[row]
         for j in span(matrix.shape[1]):
@@ -141,13 +145,14 @@ def _advance(
     for iteration in range(-1, len(steps)):
         moving = iteration >= 0
         step, kinetic_gain = steps[iteration], 0.0
+        cosine, sine = math.cos(step), math.sin(step)
         for j in span(size):
             z[1, j], gradient[1, j], momentum[j] = z[0, j], gradient[0, j], draws[iteration, j]
             kinetic_gain -= 0.5 * momentum[j] * momentum[j]
         for _ in range(leaps if moving else 1):
             for j in span(size if moving else 0):
-                momentum[j] += 0.5 * step * gradient[1, j]
-                z[1, j] += step * momentum[j]
+                kicked = momentum[j] + 0.5 * step * gradient[1, j]
+                z[1, j], momentum[j] = cosine * z[1, j] + sine * kicked, cosine * kicked - sine * z[1, j]
             new_likelihood, new_prior = _evaluate(family, tiles, whitened, work)
             for j in span(size):
                 momentum[j] += 0.5 * step * gradient[1, j]

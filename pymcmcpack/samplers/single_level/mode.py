@@ -1,47 +1,75 @@
 """Newton's method for the posterior mode, with the normal approximation there."""
 
+from copy import copy
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.ellipse import Ellipse
-from pymcmcpack.samplers.propriety import require_full_rank, require_no_separation
+from pymcmcpack.samplers.propriety import require_bounded_spread, require_full_rank, require_no_separation
 from pymcmcpack.samplers.single_level.posterior import Posterior
 
-_MOST_STEPS = 500
+_MOST_STEPS, _MOST_WIDTHS = 500, 30
 _CLOSE_ENOUGH = 1e-10  # the squared distance left, in posterior sds
 _SUSPICIOUS_SPREAD = 300  # of eta, in the family's units; separation takes it past 10,000 before the search stops
 
 
 def find_mode(posterior: Posterior, observations: int) -> Ellipse:
     """Raises ImproperPosteriorError where there is no mode. `observations` counts the rows before merging."""
-    basis, prior = posterior.basis, posterior.prior
-    require_full_rank(basis.triangle, prior, observations)
+    require_full_rank(posterior.basis.triangle, posterior.prior, observations)
+    require_bounded_spread(posterior.likelihood, posterior.prior, posterior.forms)
     with np.errstate(all="ignore"):
-        ellipse = _first_guess(posterior)
-        height, cleared = _height(posterior, ellipse.centre), False
-        if not np.isfinite(height):
+        ellipse = first_guess(posterior)
+        if not np.isfinite(_height(posterior, ellipse.centre)):
             raise ValueError(
                 "The likelihood overflows wherever the search for the mode starts. Check that any offset is on the "
                 "link scale, as in offset(log(exposure)), and that `b0` suits the predictors' units."
             )
-        for _ in range(_MOST_STEPS):
-            root, step = _newton_step(posterior, ellipse)
-            point, new_height = _uphill(posterior, ellipse.centre, root @ step, height)
-            stalled, ellipse, height = not new_height > height, Ellipse(point, root), new_height
-            unit = posterior.likelihood.family.unit(point[posterior.coefficients :])
-            if (
-                not cleared
-                and np.linalg.norm(basis.triangle @ root[: posterior.coefficients]) > _SUSPICIOUS_SPREAD * unit
-            ):
-                require_no_separation(posterior.likelihood, prior)
-                cleared = True
-            if stalled or step @ step < _CLOSE_ENOUGH:
-                break
+        if posterior.likelihood.family.rounded(1.0) is None:
+            return _climb(posterior, ellipse, _CLOSE_ENOUGH)
+        return _climb_corners(posterior, ellipse)
+
+
+def _climb(posterior: Posterior, ellipse: Ellipse, tolerance: float) -> Ellipse:
+    height, cleared = _height(posterior, ellipse.centre), False
+    for _ in range(_MOST_STEPS):
+        root, step = _newton_step(posterior, ellipse)
+        point, new_height = _uphill(posterior, ellipse.centre, root @ step, height)
+        arrived, stalled = step @ step < tolerance, not new_height > height
+        ellipse, height = Ellipse(point, root), new_height
+        unit = posterior.likelihood.family.unit(point[posterior.coefficients :])
+        # The rounding error of huge counts can stall the search long before the spread is telling.
+        if not cleared and _spread(posterior, root) > (_SUSPICIOUS_SPREAD if arrived or not stalled else 1) * unit:
+            require_no_separation(posterior.likelihood, posterior.prior)
+            cleared = True
+        if arrived or stalled:
+            break
     return ellipse
 
 
-def _first_guess(posterior: Posterior) -> Ellipse:
+def _climb_corners(posterior: Posterior, ellipse: Ellipse) -> Ellipse:
+    """Smooth the corners less and less, until no more than the posterior's own spread smooths them."""
+    rows, stand_in = posterior.likelihood, copy(posterior)
+    eta, phi = posterior.basis.at(ellipse.centre)
+    width = max(float(abs(rows.y[0] - eta[0]).mean()), rows.family.unit(phi)) / 2
+    for _ in range(_MOST_WIDTHS):
+        stand_in.likelihood = replace(rows, family=rows.family.rounded(width) or rows.family)
+        ellipse = _climb(stand_in, ellipse, 0.05)
+        matching = _spread(posterior, ellipse.root) / np.sqrt(rows.rows) / 2
+        if width < 1.5 * matching:
+            break
+        width = max(width / 4, matching)
+    return ellipse
+
+
+def _spread(posterior: Posterior, root: Floats) -> float:
+    """The root of the sum, over the rows, of eta's variance."""
+    return float(np.linalg.norm(posterior.basis.triangle @ root[: posterior.coefficients]))
+
+
+def first_guess(posterior: Posterior) -> Ellipse:
     """Regress the response on the link scale, with the prior as extra rows."""
     rows, basis, prior = posterior.likelihood, posterior.basis, posterior.prior
     rough = rows.family.rough_predictor(rows.y)

@@ -11,7 +11,7 @@ from pymcmcpack.priors import NormalPrior, PositivePrior
 from pymcmcpack.priors.positive import forms, log_scale_density, log_scale_slope
 from pymcmcpack.samplers.basis import Basis
 from pymcmcpack.samplers.likelihood import Likelihood
-from pymcmcpack.samplers.tiles import Tiles, predict_tile, weighted_sum
+from pymcmcpack.samplers.tiles import Tiles, aligned, predict_tile, weighted_sum
 
 _MOST_UNCOMPILED_ROWS = 16  # up to here NumPy takes milliseconds, and compiling would take seconds
 
@@ -59,7 +59,7 @@ class Posterior:
     def scratch(self) -> tuple[Floats, Floats]:
         """Room for one tile's eta, and for the family's output."""
         length = self.basis.tiles.weights.shape[1]
-        return np.empty((self.basis.channels, length)), np.empty((self.likelihood.family.output_rows, length))
+        return aligned((self.basis.channels, length)), aligned((self.likelihood.family.output_rows, length))
 
 
 @kernel
