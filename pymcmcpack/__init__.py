@@ -9,6 +9,13 @@ from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError,
 from pymcmcpack.formula import model_matrix
 from pymcmcpack.models.binary import mcmc_logit, mcmc_probit
 from pymcmcpack.models.categorical import mcmc_mnl, mcmc_oprobit
+from pymcmcpack.models.changepoint import (
+    mcmc_binary_change,
+    mcmc_negbin_change,
+    mcmc_poisson_change,
+    mcmc_probit_change,
+    mcmc_regress_change,
+)
 from pymcmcpack.models.conjugate import (
     mc_binomial_beta,
     mc_multinom_dirichlet,
@@ -49,15 +56,20 @@ __all__ = [
     "mc_normal_gamma",
     "mc_normal_normal",
     "mc_poisson_gamma",
+    "mcmc_binary_change",
     "mcmc_logit",
     "mcmc_metrop",
     "mcmc_mnl",
     "mcmc_negbin",
+    "mcmc_negbin_change",
     "mcmc_oprobit",
     "mcmc_poisson",
+    "mcmc_poisson_change",
     "mcmc_probit",
+    "mcmc_probit_change",
     "mcmc_quantreg",
     "mcmc_regress",
+    "mcmc_regress_change",
     "mcmc_tobit",
     "model_matrix",
     "pacf",
