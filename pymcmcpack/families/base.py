@@ -126,6 +126,16 @@ class Family(ABC):
         return ()
 
     @property
+    def channel_labels(self) -> tuple[str, ...]:
+        """What each channel predicts, where there is one for each of several outcomes."""
+        return self.outcomes if len(self.outcomes) == self.channels else ()
+
+    @property
+    def is_conjugate(self) -> bool:
+        """Whether y ~ N(eta, sigma2), under which all the full conditionals have the textbook forms."""
+        return False
+
+    @property
     def extra_blocks(self) -> tuple[Block, ...]:
         """The variables that a fit reports for phi."""
         return ()

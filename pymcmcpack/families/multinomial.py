@@ -82,6 +82,10 @@ class Multinomial(Family):
         return self.labels
 
     @property
+    def channel_labels(self) -> tuple[str, ...]:
+        return self.others
+
+    @property
     def _places(self) -> Any:
         """Where each label stands when the baseline is put first."""
         return np.array([(self.baseline, *self.others).index(label) for label in self.labels])

@@ -58,6 +58,10 @@ class Normal(Family):
         return float(np.exp(phi[0] / 2))
 
     @property
+    def is_conjugate(self) -> bool:
+        return type(self) is Normal
+
+    @property
     def extra_blocks(self) -> tuple[Block, ...]:
         return (Block("sigma2"),)
 
@@ -71,7 +75,7 @@ class Normal(Family):
         return self.variance(eta, phi)
 
     def simulate(self, rng: np.random.Generator, eta: Floats, phi: Floats, y: Floats | None = None) -> Floats:
-        return rng.normal(eta[0], np.sqrt(self.latent_variance(eta, phi)))
+        return eta[0] + np.sqrt(self.latent_variance(eta, phi)) * rng.standard_normal(eta[0].shape)
 
     def equations(self, latex: bool) -> list[str]:
         return [r"y \sim \mathrm{N}(\eta, \sigma^2)" if latex else "y ~ N(eta, sigma2)"]
