@@ -8,7 +8,7 @@ from scipy import linalg
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.likelihood import Likelihood
-from pymcmcpack.samplers.tiles import Tiles, padded_width, tiled
+from pymcmcpack.samplers.tiles import Tiles, padded_width, tile_rows, tiled
 
 
 class Basis:
@@ -40,8 +40,12 @@ class Basis:
 
     @cached_property
     def tiles(self) -> Tiles:
+        return self.tiles_of(tile_rows(1))
+
+    def tiles_of(self, most: int) -> Tiles:
         rows = self.likelihood
-        return Tiles(tiled(self.vectors), tiled(rows.y), tiled(rows.predictor.offset), tiled(rows.weights, 0.0))
+        X, y, offset = (tiled(values, most=most) for values in (self.vectors, rows.y, rows.predictor.offset))
+        return Tiles(X, y, offset, tiled(rows.weights, 0.0, most))
 
     def columns(self, channel: int) -> Floats:
         """The basis of a channel, (width, rows). An extra counts as a channel with one constant column."""

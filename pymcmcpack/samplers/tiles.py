@@ -4,12 +4,17 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.jit import helper, span
 
-_MOST_ROWS, _LANES = 256, 8
-UNROLL = 4  # columns taken in one pass, which spares three in four loads and stores of eta
+_MOST_ROWS, _LANES, _MANY_LANES = 256, 8, 32
+_TILE_BYTES = 26_000
+UNROLL = 4  # columns taken in one pass of the gradient, which spares three in four loads of the slopes
 
 
 class Tiles(NamedTuple):
@@ -45,19 +50,59 @@ def padded_width(columns: int) -> int:
     return UNROLL * math.ceil(columns / UNROLL)
 
 
+def tile_rows(columns: int) -> int:
+    """The most rows for which a tile's predictors leave room in the nearest cache, within reason."""
+    return max(64, min(_MOST_ROWS, 32 * (_TILE_BYTES // (8 * 32 * max(columns, 1)))))
+
+
+def _combiner(lanes: int) -> Any:
+    """Makes `eta[i:i + lanes] = offset[i:i + lanes] + coefficients @ matrix[:, i:i + lanes]`, for C-ordered arrays.
+
+    It is written in vectors so that the sums stay in registers: LLVM vectorises only an innermost loop.
+    """
+    vector = ir.VectorType(ir.DoubleType(), lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        eta, offset, coefficients, matrix = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in zip(signature.args[:4], arguments, strict=False)
+        )
+        columns, rows = cgutils.unpack_tuple(builder, matrix.shape)
+
+        def address(array: Any, *start: Any) -> Any:
+            return builder.bitcast(builder.gep(builder.gep(array.data, start), [arguments[4]]), vector.as_pointer())
+
+        total = cgutils.alloca_once_value(builder, builder.load(address(offset, rows.type(0)), align=8))
+        with cgutils.for_range(builder, columns) as loop:
+            coefficient = builder.load(builder.gep(coefficients.data, [loop.index]))
+            first = builder.insert_element(vector(ir.Undefined), coefficient, ir.IntType(32)(0))
+            repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), lanes)(None))
+            column = builder.load(address(matrix, builder.mul(loop.index, rows)), align=8)
+            product = builder.fmul(repeated, column, flags=("contract",))
+            builder.store(builder.fadd(builder.load(total), product, flags=("contract",)), total)
+        builder.store(builder.load(total), address(eta, rows.type(0)), align=8)
+
+    def combine(typing_context: Any, eta: Any, offset: Any, coefficients: Any, matrix: Any, i: Any) -> Any:
+        contiguous = all(array.layout == "C" for array in (eta, offset, coefficients, matrix))
+        return (types.void(eta, offset, coefficients, matrix, types.intp), generate) if contiguous else None
+
+    return intrinsic(combine)
+
+
+_combine_many, _combine_few = _combiner(_MANY_LANES), _combiner(_LANES)
+
+
 @helper
 def predict_tile(tiles: Tiles, tile: int, coefficients: Floats, eta: Floats) -> None:
     """Write offset + X c for each channel, whose coefficients lie one after another."""
-    X, width = tiles.X, tiles.X.shape[2]
-    for channel in span(eta.shape[0]):
-        matrix = X[tile, channel if X.shape[1] > 1 else np.uint64(0)]
-        for i in span(eta.shape[1]):
-            eta[channel, i] = tiles.offset[tile, channel, i]
-        for j in range(0, width, UNROLL):
-            at = np.int64(channel) * width + j
-            a, b, c, d = coefficients[at], coefficients[at + 1], coefficients[at + 2], coefficients[at + 3]
-            for i in span(eta.shape[1]):
-                eta[channel, i] += a * matrix[j, i] + b * matrix[j + 1, i] + c * matrix[j + 2, i] + d * matrix[j + 3, i]
+    X, rows = tiles.X, eta.shape[1]
+    for channel in range(eta.shape[0]):
+        matrix, own = X[tile, channel if X.shape[1] > 1 else 0], coefficients[channel * X.shape[2] :]
+        offset, result, rest = tiles.offset[tile, channel], eta[channel], rows - rows % _MANY_LANES
+        for i in range(0, rest, _MANY_LANES):
+            _combine_many(result, offset, own, matrix, i)
+        for i in range(rest, rows, _LANES):
+            _combine_few(result, offset, own, matrix, i)
 
 
 @helper

@@ -63,7 +63,8 @@ class Hamiltonian(TargetKernel):
 
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         rows, size, inputs = self.posterior.likelihood, self.ellipse.size, len(self._whitened.origin)
-        work = _Work(*self.posterior.scratch(), *np.empty((2, inputs)), *np.empty((2, 2, size)), np.empty(size))
+        tiles = self.posterior.tiles
+        work = _Work(*self.posterior.scratch(tiles), *np.empty((2, inputs)), *np.empty((2, 2, size)), np.empty(size))
         work.z[0] = self.ellipse.whitened(state["parameters"])
         z, deviance, accepted = (out[name][:iterations] for name in ("parameters", "deviance", "accepted"))
         rng.standard_normal(out=z)
@@ -71,7 +72,6 @@ class Hamiltonian(TargetKernel):
         steps = min(self.step, _QUARTER_TURN / self.leaps * 1.05) * rng.uniform(0.8, 1.2, iterations)
         steps[rng.random(iterations) < 0.05] *= 0.25
         slack = rng.standard_exponential(iterations)
-        tiles = self.posterior.basis.tiles
         _advance(rows.family.compiled, tiles, self._whitened, work, self.leaps, steps, slack, z, deviance, accepted)
         z[:] = self.ellipse.point(z)
         deviance -= 2 * rows.constant

@@ -1,6 +1,7 @@
 """The posterior of a regression without group effects."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pymcmcpack.priors import NormalPrior, PositivePrior
 from pymcmcpack.priors.positive import forms, log_scale_density, log_scale_slope
 from pymcmcpack.samplers.basis import Basis
 from pymcmcpack.samplers.likelihood import Likelihood
-from pymcmcpack.samplers.tiles import Tiles, aligned, predict_tile, weighted_sum
+from pymcmcpack.samplers.tiles import Tiles, aligned, predict_tile, tile_rows, weighted_sum
 
 _MOST_UNCOMPILED_ROWS = 16  # up to here NumPy takes milliseconds, and compiling would take seconds
 
@@ -26,6 +27,10 @@ class Posterior:
         self.size = self.coefficients + len(self.forms)
         self.cost = 100 + self.size**2 / 4 + likelihood.rows * self.basis.channels * (2 + self.basis.width / 20)
 
+    @cached_property
+    def tiles(self) -> Tiles:
+        return self.basis.tiles_of(tile_rows(len(self.basis.vectors) * self.basis.width))
+
     def evaluate(self, points: Floats) -> tuple[Floats, Floats]:
         with np.errstate(all="ignore"):
             log_likelihood = self.log_likelihood(points)
@@ -37,7 +42,8 @@ class Posterior:
         if rows.rows <= _MOST_UNCOMPILED_ROWS:
             return rows.weights @ family.log_density(rows.y, *self.basis.eta_and_phi(points)) + rows.constant
         totals = np.full(len(points), rows.constant)
-        _add_log_likelihoods(family.compiled, self.basis.tiles, points @ self.basis.inputs.T, *self.scratch(), totals)
+        inputs = np.ascontiguousarray(points @ self.basis.inputs.T)
+        _add_log_likelihoods(family.compiled, self.tiles, inputs, *self.scratch(self.tiles), totals)
         return totals
 
     def log_prior(self, points: Floats) -> Floats:
@@ -56,9 +62,9 @@ class Posterior:
         factor[len(root) :, self.coefficients :] = np.diag(np.sqrt(np.maximum(below - above, 0) / (2 * step)))
         return np.r_[root.T @ (root @ (self.prior.mean - point[: self.coefficients])), slope], factor
 
-    def scratch(self) -> tuple[Floats, Floats]:
-        """Room for one tile's eta, and for the family's output."""
-        length = self.basis.tiles.weights.shape[1]
+    def scratch(self, tiles: Tiles | None = None) -> tuple[Floats, Floats]:
+        """Room for one tile's eta, and for the family's output. By default the tiles are the basis's."""
+        length = (tiles or self.basis.tiles).weights.shape[1]
         return aligned((self.basis.channels, length)), aligned((self.likelihood.family.output_rows, length))
 
 
