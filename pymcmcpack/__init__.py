@@ -1,7 +1,9 @@
 """Bayesian regression and multilevel models, in the manner of MCMCpack and MLwiN."""
 
 from pymcmcpack.comparison.bayes_factors import bayes_factor, post_prob_mod
+from pymcmcpack.comparison.compare import compare
 from pymcmcpack.comparison.dic import dic
+from pymcmcpack.comparison.model_table import model_table
 from pymcmcpack.datasets import list_datasets, load_dataset
 from pymcmcpack.diagnostics.run_length import brooks_draper, pacf, raftery_lewis
 from pymcmcpack.diagnostics.stationarity import geweke, heidelberger_welch
@@ -29,7 +31,16 @@ from pymcmcpack.models.metrop import mcmc_metrop
 from pymcmcpack.models.quantreg import mcmc_quantreg
 from pymcmcpack.models.regress import mcmc_regress
 from pymcmcpack.models.tobit import mcmc_tobit
+from pymcmcpack.plots.groups import plot_caterpillar, plot_group_lines, plot_variance_function
+from pymcmcpack.plots.priors import plot_prior_posterior
+from pymcmcpack.plots.sixway import plot_sixway
+from pymcmcpack.prediction.effects import group_effects
+from pymcmcpack.prediction.pointwise import add_log_likelihood, add_posterior_predictive
+from pymcmcpack.prediction.predict import first_differences, predict
+from pymcmcpack.prediction.variances import variance_function, vpc
 from pymcmcpack.priors import HalfT, InverseGamma, InverseWishart, UniformVariance
+from pymcmcpack.reports.equations import equations
+from pymcmcpack.reports.summary import summary
 from pymcmcpack.results.building import PACKAGE_VERSION
 
 __version__ = PACKAGE_VERSION
@@ -43,11 +54,17 @@ __all__ = [
     "InverseGamma",
     "InverseWishart",
     "UniformVariance",
+    "add_log_likelihood",
+    "add_posterior_predictive",
     "bayes_factor",
     "brooks_draper",
+    "compare",
     "dic",
+    "equations",
     "extend",
+    "first_differences",
     "geweke",
+    "group_effects",
     "heidelberger_welch",
     "list_datasets",
     "load_dataset",
@@ -72,7 +89,17 @@ __all__ = [
     "mcmc_regress_change",
     "mcmc_tobit",
     "model_matrix",
+    "model_table",
     "pacf",
+    "plot_caterpillar",
+    "plot_group_lines",
+    "plot_prior_posterior",
+    "plot_sixway",
+    "plot_variance_function",
     "post_prob_mod",
+    "predict",
     "raftery_lewis",
+    "summary",
+    "variance_function",
+    "vpc",
 ]

@@ -1,9 +1,8 @@
 """The deviance information criterion (Spiegelhalter, Best, Carlin and van der Linde 2002)."""
 
-import numpy as np
 import pandas as pd
 
-from pymcmcpack.results import Fit, group
+from pymcmcpack.results import Fit, group, statistics
 from pymcmcpack.results.fitted import fitted_regression
 from pymcmcpack.results.reading import require_fit
 
@@ -26,20 +25,18 @@ def dic(fit: Fit) -> pd.Series:
     >>> mp.dic(fit)[["pD", "DIC"]].round(1).to_dict()
     {'pD': 3.0, 'DIC': 9766.5}
     """
-    import arviz
-
     require_fit(fit)
     if "sample_stats" not in fit or "deviance" not in fit["sample_stats"]:
         raise ValueError(f"DIC needs a likelihood, and a fit from {fit.attrs['model']} records none.")
-    deviance = group(fit, "sample_stats")[["deviance"]]
-    mean = float(deviance["deviance"].values.mean())
+    deviance = group(fit, "sample_stats")["deviance"].values
+    mean = float(deviance.mean())
     at_mean = (
         fit.attrs["deviance_at_mean"]
         if "deviance_at_mean" in fit.attrs
         else fitted_regression(fit).deviance_at_posterior_mean()
     )
     # The deviance at the means has little error of its own, so nearly all of DIC's is that of 2 Dbar.
-    error = 2 * float(np.asarray(arviz.mcse(deviance)["deviance"]).item())
+    error = 2 * float(statistics.mcse(deviance[None])[0])
     return pd.Series(
         {"Dbar": mean, "Dthetabar": at_mean, "pD": mean - at_mean, "DIC": 2 * mean - at_mean, "mcse": error}
     )

@@ -34,6 +34,7 @@ class Family(ABC):
     name: ClassVar[str]
     averages: ClassVar[bool] = False  # the log density is linear in y, so rows of one design can be averaged
     discrete: ClassVar[bool] = True
+    least_squares: ClassVar[bool] = False  # y is eta plus normal noise of variance exp(phi[0])
     takes_choice_values: ClassVar[bool] = False
     # The log density is concave in exp(concave_power * phi) and eta, or in that and eta times it if this is negative.
     concave_power: ClassVar[float] = 0.0
@@ -131,6 +132,11 @@ class Family(ABC):
         return self.outcomes if len(self.outcomes) == self.channels else ()
 
     @property
+    def is_its_own_latent(self) -> bool:
+        """Whether the response itself is on the scale of eta."""
+        return not self.discrete
+
+    @property
     def is_conjugate(self) -> bool:
         """Whether y ~ N(eta, sigma2), under which all the full conditionals have the textbook forms."""
         return False
@@ -143,6 +149,11 @@ class Family(ABC):
     @property
     def extras(self) -> int:
         return sum(block.size for block in self.extra_blocks)
+
+    @property
+    def channel_labels(self) -> tuple[str, ...]:
+        """Of the `group_channels`, where there are several."""
+        return ()
 
     @property
     def extra_priors(self) -> tuple[PositivePrior, ...]:

@@ -20,6 +20,7 @@ from pymcmcpack.formula.design import Response
 class CensoredNormal(Normal):
     """y holds the value, moved to any limit that it passes, and the side beyond which it lies: -1, 0 or 1."""
 
+    least_squares = False
     name = "tobit"
     concave_power = -0.5
     below: float | None = None
@@ -90,6 +91,10 @@ class CensoredNormal(Normal):
 
     def simulate(self, rng: np.random.Generator, eta: Floats, phi: Floats, y: Floats | None = None) -> Floats:
         return super().simulate(rng, eta, phi).clip(*self.limits)
+
+    @property
+    def is_its_own_latent(self) -> bool:
+        return False
 
     def equations(self, latex: bool) -> list[str]:
         below, above = (f"{limit:g}" for limit in self.limits)

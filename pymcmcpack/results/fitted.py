@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pymcmcpack.arrays import Floats
+from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.families import restore_family
 from pymcmcpack.formula import Design, GroupTerm
 from pymcmcpack.results.generations import Fit, group
 from pymcmcpack.results.reading import record, require_fit, stored_design
-from pymcmcpack.results.sample import Sample, mean_sample
+from pymcmcpack.results.sample import Sample, mean_sample, transposed
 
 # From a slice of the rows to eta (channels, rows, draws) and phi (extras, draws), or (extras, rows, draws).
 Evaluator = Callable[[slice], tuple[Floats, Floats]]
@@ -90,6 +90,17 @@ class FittedRegression:
         return -2 * float(by_row @ self.weights)
 
 
+def repeated(evaluate: Evaluator, cases: Ints) -> Evaluator:
+    """Evaluates slices of `cases`, which lists every row in order, some perhaps several times."""
+
+    def evaluate_cases(chosen: slice) -> tuple[Floats, Floats]:
+        rows = cases[chosen]
+        eta, phi = evaluate(slice(rows[0], rows[-1] + 1))
+        return eta[:, rows - rows[0]], phi if phi.ndim == 2 else phi[:, rows - rows[0]]
+
+    return evaluate if len(cases) == cases[-1] + 1 else evaluate_cases
+
+
 def group_matrix(term: GroupTerm, levels: int) -> Any:
     """The sparse matrix that takes a term's effects, (levels x columns), to their part of each row's eta."""
     from scipy import sparse
@@ -107,8 +118,5 @@ def group_matrix(term: GroupTerm, levels: int) -> Any:
 def _group_part(term: GroupTerm, effects: Floats, channels: int) -> tuple[Any, Floats]:
     """The term's matrix, and its effects as (channels, levels x columns, draws)."""
     draws, levels = effects.shape[:2]
-    by_channel = effects.reshape(draws, levels, channels, -1)
-    turned = np.empty((channels, levels, by_channel.shape[-1], draws))
-    for start in range(0, draws, 256):  # in strips, which stay in the cache
-        turned[..., start : start + 256] = by_channel[start : start + 256].transpose(2, 1, 3, 0)
-    return group_matrix(term, levels), turned.reshape(channels, -1, draws)
+    turned = transposed(effects.reshape(draws, levels, channels, -1).swapaxes(1, 2))
+    return group_matrix(term, levels), turned.reshape(channels, -1, draws).astype(float, copy=False)

@@ -18,6 +18,7 @@ class Entry(NamedTuple):
     variable: str
     labels: tuple[str, ...] = ()  # along each axis
     place: tuple[int, ...] = ()
+    is_coefficient: bool = False
 
     @property
     def name(self) -> str:
@@ -26,7 +27,7 @@ class Entry(NamedTuple):
 
     @property
     def short_name(self) -> str:
-        return ", ".join(self.labels) if self.variable == "beta" and self.labels else self.name
+        return ", ".join(self.labels) if self.is_coefficient else self.name
 
 
 @dataclass(frozen=True)
@@ -127,5 +128,9 @@ def _flatten(variable: xr.DataArray) -> tuple[list[Entry], Floats]:
         # A covariance matrix: its lower triangle, less the covariances that the model leaves out.
         places = [(i, j) for i, j in places if i == j or (i > j and values[i, j].any())]
     name = str(variable.name or "x")
-    entries = [Entry(name, tuple(axis[i] for axis, i in zip(axes, place, strict=True)), place) for place in places]
+    is_coefficient = name.startswith("beta") and bool({"coef", "choicevar"} & set(variable.dims))
+    entries = [
+        Entry(name, tuple(axis[i] for axis, i in zip(axes, place, strict=True)), place, is_coefficient)
+        for place in places
+    ]
     return entries, np.array([values[place] for place in places]).reshape(len(places), *values.shape[-2:])

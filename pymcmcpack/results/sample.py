@@ -59,6 +59,14 @@ def mean_sample(fit: Fit, effects: Collection[str] = ()) -> Sample:
     return Sample({"chain": [0], "draw": [0]}, values)
 
 
+def transposed(draws: Any) -> Any:
+    """A copy with the first axis, the draws, moved last. Going in strips that stay in the cache is far quicker."""
+    turned = np.empty((*draws.shape[1:], len(draws)), draws.dtype)
+    for start in range(0, len(draws), 256):
+        turned[..., start : start + 256] = np.moveaxis(draws[start : start + 256], 0, -1)
+    return turned
+
+
 def _mean(variable: Any) -> Floats:
     return variable.values.mean(axis=(0, 1), dtype=float)[None]
 

@@ -1,0 +1,1 @@
+"""Matplotlib figures of a fit. Matplotlib is imported when the first is drawn."""

@@ -1,0 +1,1 @@
+"""Predictions and the quantities derived from a regression fit."""

@@ -1,0 +1,1 @@
+"""Reports of a fit for a terminal, a notebook or a paper."""
