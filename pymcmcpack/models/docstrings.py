@@ -51,6 +51,37 @@ _SHARED = {
         marginal_likelihood : {"none", "Laplace", "Chib95", "importance"}
             Puts the log of p(y) and its Monte Carlo error in the attrs, for `bayes_factor`. It needs a proper `B0`.
     """,
+    "factor_model": """
+        formula : str or DataFrame, optional
+            The items, as in "~ a + b + log(c)"; by default every column. The data may stand here instead.
+        data : DataFrame, mapping or matrix, optional
+            A row for each subject. Missing cells are allowed.
+        factors : int
+            How many factors.
+        lambda_constraints : dict, optional
+            By item, a pair or a list of pairs: ``{"a": [[1, "+"], [2, 0]]}`` makes column 1 of a's row of Lambda
+            positive and fixes column 2 at 0. Any sign or rotation left open is settled as
+            `fit.attrs["identification"]` states.
+        l0, L0 : float, matrix or dict
+            The prior mean and precision of each entry of Lambda: one for all, a matrix of its shape, or a dict like
+            the constraints. By default the precision is 0.25 for an ordinal item's loadings, and otherwise 0 (flat).
+        store_scores : bool
+            Keep draws of the scores, as `phi` in the group `effects`.
+    """,
+    "uniqueness": """
+        a0, b0 : float, sequence or dict
+            Each Psi has the prior InverseGamma(a0 / 2, b0 / 2). By default `b0` is 0.001 times the item's variance.
+        std_var : bool
+            Divide each continuous item by its standard deviation.
+    """,
+    "item_response": """
+        data : DataFrame, mapping or matrix
+            A row for each subject, labelled by the index, and a column for each item. Cells are 0, 1 or missing.
+        store_item, store_ability : bool
+            Keep the draws of alpha and beta, and of theta.
+        drop_constant_items : bool
+            Leave out items that everyone answers alike, with a warning.
+    """,
     "run": """
         burnin, mcmc : int
             Iterations of each chain to discard, and to run after that.
