@@ -91,7 +91,9 @@ def tune_hamiltonian(
             draws.append(out["parameters"])
         if batches:
             z = ellipse.whitened(np.concatenate(draws[1:]))
-            ellipse = ellipse.updated(z, None, len(z) / 2)[0]
+            # The overall spread is known far better than the shape, so it is spared the latter's shrinkage.
+            spread = math.sqrt(np.clip(np.median(z.var(axis=0)), 0.1, 10))
+            ellipse = Ellipse(ellipse.centre, spread * ellipse.root).updated(z / spread, None, len(z) / 2)[0]
     return Hamiltonian(posterior, ellipse, step, start)
 
 

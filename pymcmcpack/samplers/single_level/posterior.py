@@ -15,6 +15,7 @@ from pymcmcpack.samplers.likelihood import Likelihood
 from pymcmcpack.samplers.tiles import Tiles, aligned, predict_tile, tile_rows, weighted_sum
 
 _MOST_UNCOMPILED_ROWS = 16  # up to here NumPy takes milliseconds, and compiling would take seconds
+_UNCOMPILED_BLOCK = 14_000  # numbers; a larger temporary array leaves the cache and costs page faults
 
 
 class Posterior:
@@ -40,7 +41,9 @@ class Posterior:
     def log_likelihood(self, points: Floats) -> Floats:
         rows, family = self.likelihood, self.likelihood.family
         if rows.rows <= _MOST_UNCOMPILED_ROWS:
-            return rows.weights @ family.log_density(rows.y, *self.basis.eta_and_phi(points)) + rows.constant
+            count = _UNCOMPILED_BLOCK // rows.rows
+            blocks = (self.basis.eta_and_phi(points[at : at + count]) for at in range(0, len(points), count))
+            return np.concatenate([rows.weights @ family.log_density(rows.y, *b) for b in blocks]) + rows.constant
         totals = np.full(len(points), rows.constant)
         inputs = np.ascontiguousarray(points @ self.basis.inputs.T)
         _add_log_likelihoods(family.compiled, self.tiles, inputs, *self.scratch(self.tiles), totals)
@@ -48,7 +51,8 @@ class Posterior:
 
     def log_prior(self, points: Floats) -> Floats:
         """Without its constant."""
-        density = self.prior.log_kernel(points[..., : self.coefficients])
+        flat = len(self.prior.root) == 0
+        density = np.zeros(points.shape[:-1]) if flat else self.prior.log_kernel(points[..., : self.coefficients])
         for extra, form in enumerate(self.forms, self.coefficients):
             density += log_scale_density(form, points[..., extra])
         return density
