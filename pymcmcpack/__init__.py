@@ -31,6 +31,7 @@ from pymcmcpack.models.metrop import mcmc_metrop
 from pymcmcpack.models.quantreg import mcmc_quantreg
 from pymcmcpack.models.regress import mcmc_regress
 from pymcmcpack.models.tobit import mcmc_tobit
+from pymcmcpack.plots.changepoints import plot_changepoints
 from pymcmcpack.plots.groups import plot_caterpillar, plot_group_lines, plot_variance_function
 from pymcmcpack.plots.priors import plot_prior_posterior
 from pymcmcpack.plots.sixway import plot_sixway
@@ -92,6 +93,7 @@ __all__ = [
     "model_table",
     "pacf",
     "plot_caterpillar",
+    "plot_changepoints",
     "plot_group_lines",
     "plot_prior_posterior",
     "plot_sixway",

@@ -13,7 +13,7 @@ from pymcmcpack.layout import Block
 from pymcmcpack.models.changepoint_priors import length_prior
 from pymcmcpack.models.designs import design_attrs, design_datasets, likelihood_of, require_single_level
 from pymcmcpack.models.evidence import evidence_method
-from pymcmcpack.results import Contents
+from pymcmcpack.results import Contents, Fit
 from pymcmcpack.results.changepoints import POSITIONS, SCALARS, changepoint_dataset
 from pymcmcpack.samplers.changepoint.engine import Changepoints, tuned_kernel
 from pymcmcpack.samplers.changepoint.regimes import Regimes
@@ -62,6 +62,11 @@ class Series:
             datasets=design_datasets(self.design, self.family)
             | {"changepoints": changepoint_dataset(draws["breaks"], self.design.index)},
         )
+
+    def pool(self, whole: Fit, earlier: Fit, later: Fit) -> None:
+        """After `extend`, the probabilities are those of all the draws."""
+        if self.lengths.breaks:
+            whole["changepoints"] = changepoint_dataset(whole["effects"][POSITIONS].values, self.design.index)
 
     def _evidence(self, log_weights: Floats) -> dict[str, Any]:
         found = from_log_weights(log_weights[..., 0], log_weights[..., 1].ravel())

@@ -82,6 +82,10 @@ def _scalar(prior: dict[str, Any], place: int, size: int) -> Marginal | str:
             return stats.invgamma((df - size + 1) / 2, scale=own(scale) / 2)
         case {"distribution": "HalfT", "df": df, "scale": scale}:
             return stats.betaprime(0.5, df / 2, scale=df * own(scale) ** 2)
+        case {"distribution": "Gamma", "shape": shape, "scale": scale}:
+            return stats.gamma(shape, scale=scale)
+        case {"distribution": "Beta", "a": a, "b": b}:
+            return stats.beta(a, b)
         case {"distribution": "BetaPrime", "a": a, "b": b, "scale": scale}:
             return stats.betaprime(a, b, scale=scale)
     return _UNKNOWN

@@ -15,6 +15,7 @@ from pymcmcpack.reports.priors import prior_statements
 from pymcmcpack.reports.table import Row, Table
 from pymcmcpack.reports.text import count, rounded
 from pymcmcpack.results import Fit, group, record, statistics
+from pymcmcpack.results.changepoints import break_statements
 from pymcmcpack.results.parameters import Entry, Parameters, is_fit, parameters_of
 
 _HEADINGS = {"p_positive": "P(>0)", "naive_se": "naive SE", "time_series_se": "time-series SE", "ess": "ESS"}
@@ -58,7 +59,7 @@ def summary(fit: Fit, *, quantiles: Iterable[float] = (0.025, 0.5, 0.975), names
     table = Table(frame, [_HEADINGS.get(name, name) for name in frame], by_part(parameters.entries, cells))
     if is_fit(fit) and "format_version" in fit.attrs:
         table.facts = _model_facts(fit) + _run_facts(fit)
-        table.notes = _criteria(fit)
+        table.notes = break_statements(fit) + _criteria(fit)
     table.notes += _doubts(frame[[entry not in fixed for entry in parameters.entries]])
     return table
 

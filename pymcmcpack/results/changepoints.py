@@ -12,6 +12,7 @@ from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.formula import Design, GroupTerm
 from pymcmcpack.results.building import savable_labels
 from pymcmcpack.results.fitted import READERS, Evaluator, FittedRegression
+from pymcmcpack.results.generations import Fit, group
 from pymcmcpack.results.sample import Sample, take_sample
 
 POSITIONS = "break_position"  # in `effects`: each new regime's first row, counted from 0 among the rows fitted
@@ -47,6 +48,20 @@ def changepoint_dataset(positions: Ints, index: pd.Index) -> xr.Dataset:
         variables["break_at"] = (("chain", "draw", "change"), labels[positions])
         coords |= {"chain": np.arange(chains), "draw": np.arange(draws), "change": numbers[:-1]}
     return xr.Dataset(variables, coords)
+
+
+def break_statements(fit: Fit) -> list[str]:
+    """Where each break is, in words. A fit of another kind has none."""
+    if "changepoints" not in fit or "change" not in (found := group(fit, "changepoints")).dims:
+        return []
+    labels, statements = found.indexes["row"].astype(str), []
+    for place, chances in enumerate(found["break_probability"].values.T):
+        low, high = labels[np.searchsorted(chances.cumsum(), [0.025, 0.975])]
+        statements.append(
+            f"Regime {place + 2} most probably starts at row {labels[chances.argmax()]} "
+            f"(probability {chances.max():.2f}; 95% interval {low} to {high})"
+        )
+    return statements
 
 
 class FittedChangepoints(FittedRegression):

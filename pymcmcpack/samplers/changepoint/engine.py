@@ -7,7 +7,7 @@ from pymcmcpack.jit import kernel
 from pymcmcpack.samplers.changepoint.grid import Grid, Table
 from pymcmcpack.samplers.changepoint.lengths import LengthPrior
 from pymcmcpack.samplers.changepoint.moves import Record, State, advance
-from pymcmcpack.samplers.changepoint.regimes import Model, Regimes, likelihood
+from pymcmcpack.samplers.changepoint.regimes import Model, Regimes
 from pymcmcpack.samplers.kernel import Arrays, Kernel, Trace
 
 
@@ -93,4 +93,4 @@ def _short_regimes(grid: Grid, tuned: Changepoints, rng: np.random.Generator) ->
 @kernel
 def _subtract_likelihoods(model: Model, starts: Ints, length: int, theta: Floats, homes: Ints, gains: Floats) -> None:
     for k in range(len(starts)):
-        gains[k] -= likelihood(model, starts[k], starts[k] + length, theta[homes[k]])
+        gains[k] -= model.likelihood(model.arrays, starts[k], starts[k] + length, theta[homes[k]])

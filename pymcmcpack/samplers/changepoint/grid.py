@@ -12,7 +12,7 @@ import numpy as np
 from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.jit import kernel
 from pymcmcpack.samplers.changepoint.lengths import LengthPrior
-from pymcmcpack.samplers.changepoint.regimes import Model, Regimes, approximate
+from pymcmcpack.samplers.changepoint.regimes import Model, Regimes
 
 _EVERY_ROW = 128  # the longest series that starts with a knot at every position
 _FIT_BYTES = 2**28
@@ -142,4 +142,4 @@ def _fit_segments(model: Model, starts: Ints, stops: Ints, fits: Floats, evidenc
         if k:  # the segment before is usually much the same
             for j in range(fits.shape[2]):
                 fits[k, -1, j] = fits[k - 1, -1, j]
-        evidence[k] = approximate(model, starts[k], stops[k], fits[k])
+        evidence[k] = model.approximate(model.arrays, starts[k], stops[k], fits[k])

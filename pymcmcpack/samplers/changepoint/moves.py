@@ -13,7 +13,7 @@ from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.elementary import exp
 from pymcmcpack.jit import helper, kernel, span
 from pymcmcpack.samplers.changepoint.grid import Table
-from pymcmcpack.samplers.changepoint.regimes import Model, approximate, excess, likelihood, propose, refresh
+from pymcmcpack.samplers.changepoint.regimes import Model
 
 _SLACK = 0.1  # the share of a segment's rows by which the one in the table may differ, if its fit is to serve
 _LONGEST_SHIFT = 24.0
@@ -43,7 +43,7 @@ def advance(
 ) -> None:
     breaks = len(now.bounds) - 2
     for j in range(breaks + 1):
-        now.likelihoods[j] = likelihood(model, now.bounds[j], now.bounds[j + 1], now.theta[j])
+        now.likelihoods[j] = model.likelihood(model.arrays, now.bounds[j], now.bounds[j + 1], now.theta[j])
         _look_up(model, table, now, j)
         _weigh(model, table, now, j)
     for iteration in range(len(out.deviance)):
@@ -67,7 +67,7 @@ def advance(
                 _look_up(model, table, now, j)
         for j in range(breaks + 1):
             start, stop = now.bounds[j], now.bounds[j + 1]
-            now.likelihoods[j] = refresh(model, rng, start, stop, now.fits[j], now.theta[j], now.likelihoods[j])
+            now.likelihoods[j] = model.refresh(model.arrays, rng, start, stop, now.fits[j], now.theta[j], now.likelihoods[j])
             _weigh(model, table, now, j)
             for k in range(now.theta.shape[1]):
                 out.parameters[iteration, j, k] = now.theta[j, k]
@@ -105,13 +105,13 @@ def _look_up(model: Model, table: Table, state: State, j: int) -> None:
     first, last = table.cell[start], table.cell[stop]
     _copy(table.fits[table.slot[first, last]], state.fits[j])
     if edges[first + 1] - edges[first] + edges[last + 1] - edges[last] - 2 > _SLACK * (stop - start):
-        approximate(model, start, stop, state.fits[j])
+        model.approximate(model.arrays, start, stop, state.fits[j])
 
 
 @helper
 def _weigh(model: Model, table: Table, state: State, j: int) -> None:
     start, stop = state.bounds[j], state.bounds[j + 1]
-    weight = state.likelihoods[j] + excess(model, start, stop, state.fits[j], state.theta[j])
+    weight = state.likelihoods[j] + model.excess(model.arrays, start, stop, state.fits[j], state.theta[j])
     state.weights[j] = weight + _log_length(table, start, stop) - table.score[table.cell[start], table.cell[stop]]
 
 
@@ -136,8 +136,8 @@ def _complete(model: Model, table: Table, rng: np.random.Generator, now: State, 
             _copy_regime(now, same, new, j)
         else:
             _look_up(model, table, new, j)
-            propose(model, rng, start, stop, new.fits[j], new.theta[j])
-            new.likelihoods[j] = likelihood(model, start, stop, new.theta[j])
+            model.propose(model.arrays, rng, start, stop, new.fits[j], new.theta[j])
+            new.likelihoods[j] = model.likelihood(model.arrays, start, stop, new.theta[j])
             _weigh(model, table, new, j)
     return _log_weight(new)
 
@@ -199,8 +199,8 @@ def _shift(model: Model, table: Table, rng: np.random.Generator, state: State, j
     new = old + sign * int(_LONGEST_SHIFT ** rng.random())
     if not before < new < after:
         return False
-    gained = sign * likelihood(model, min(old, new), max(old, new), state.theta[j - 1])
-    lost = sign * likelihood(model, min(old, new), max(old, new), state.theta[j])
+    gained = sign * model.likelihood(model.arrays, min(old, new), max(old, new), state.theta[j - 1])
+    lost = sign * model.likelihood(model.arrays, min(old, new), max(old, new), state.theta[j])
     prior = _log_length(table, before, new) + _log_length(table, new, after)
     prior -= _log_length(table, before, old) + _log_length(table, old, after)
     if not gained - lost + prior > math.log(1.0 - rng.random()):

@@ -1,19 +1,25 @@
 """What the engine asks of a segment, and the three kinds of model that answer.
 
-Each kind is a tuple of arrays with the five methods below. Compiled code calls them as functions, which pick the
-method when they are compiled. Log likelihoods leave out `Regimes.constant`.
+Each kind is a tuple of arrays with five methods. Log likelihoods leave out `Regimes.constant`.
+
+- `approximate` fits a proposal to the segment's posterior, from the guess in `fit`, and returns roughly its log evidence.
+- `propose` draws theta from a proposal, which may have been fitted to a slightly different segment.
+- `likelihood` is the segment's log likelihood at theta.
+- `excess` is the log of theta's prior density over its proposal density.
+- `refresh` moves theta within the segment's posterior. Its log likelihood is `now`, and the new one is returned.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+import numba
 import numpy as np
-from numba.extending import overload
+from numba import types
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.families import Family
-from pymcmcpack.jit import EXACT_OPTIONS, Function
+from pymcmcpack.jit import pointer
 from pymcmcpack.priors import InverseGamma, NormalPrior, PositivePrior
 from pymcmcpack.priors.positive import forms
 from pymcmcpack.samplers.changepoint.conjugate import Conjugate
@@ -23,56 +29,43 @@ from pymcmcpack.samplers.likelihood import Likelihood
 from pymcmcpack.samplers.storage import require_memory
 from pymcmcpack.samplers.tiles import tiled
 
-Model: TypeAlias = Conjugate | Linear | Laplace
+Kind: TypeAlias = Conjugate | Linear | Laplace
 
 _TILE_ROWS = 32  # a short segment pays for a whole tile
 _WIDEST_RATIO = 1e14  # between sums of squares that double precision must hold side by side
 
 
-def _by_kind(function: Function) -> Function:
-    def method(model: Any, *types: Any) -> Any:
-        return getattr(model.instance_class, function.__name__)
+class Model(NamedTuple):
+    """A kind with its methods as pointers. Compiling them into the engine would take three times as long."""
 
-    overload(function, jit_options={**EXACT_OPTIONS, "no_cfunc_wrapper": True}, strict=False)(method)
-    return function
-
-
-@_by_kind
-def approximate(model: Model, start: int, stop: int, fit: Floats) -> float:
-    """Fit a proposal to the segment's posterior and return roughly its log evidence. `fit` holds a guess on entry."""
-    return model.approximate(start, stop, fit)
+    arrays: Kind
+    approximate: Any
+    propose: Any
+    likelihood: Any
+    excess: Any
+    refresh: Any
 
 
-@_by_kind
-def propose(model: Model, rng: np.random.Generator, start: int, stop: int, fit: Floats, theta: Floats) -> None:
-    """Draw theta from the proposal, which may have been fitted to a slightly different segment."""
-    model.propose(rng, start, stop, fit, theta)
-
-
-@_by_kind
-def likelihood(model: Model, start: int, stop: int, theta: Floats) -> float:
-    return model.likelihood(start, stop, theta)
-
-
-@_by_kind
-def excess(model: Model, start: int, stop: int, fit: Floats, theta: Floats) -> float:
-    """The log of theta's prior density over its proposal density."""
-    return model.excess(start, stop, fit, theta)
-
-
-@_by_kind
-def refresh(
-    model: Model, rng: np.random.Generator, start: int, stop: int, fit: Floats, theta: Floats, now: float
-) -> float:
-    """Move theta within the segment's posterior. Its log likelihood is `now`, and the new one is returned."""
-    return model.refresh(rng, start, stop, fit, theta, now)
+def _bound(arrays: Kind) -> Model:
+    kind = numba.typeof(arrays)
+    rng, vector, real = numba.typeof(np.random.default_rng()), types.float64[::1], types.float64
+    segment, fit = (types.int64, types.int64), types.float64[:, ::1]
+    signatures = (
+        real(kind, *segment, fit),
+        types.void(kind, rng, *segment, fit, vector),
+        real(kind, *segment, vector),
+        real(kind, *segment, fit, vector),
+        real(kind, rng, *segment, fit, vector, real),
+    )
+    functions = (getattr(type(arrays), name) for name in Model._fields[1:])
+    return Model(arrays, *map(pointer, functions, signatures))
 
 
 @dataclass(frozen=True)
 class Regimes:
     """A regime's parameters, its coefficients and then the logs of its extras, are `origin + basis @ theta`."""
 
-    arrays: Model
+    arrays: Kind
     family: Family
     rows: int
     origin: Floats
@@ -83,10 +76,10 @@ class Regimes:
 
     def compiled(self) -> Model:
         """The model with working memory of its own, for one thread."""
-        model = self.arrays._replace(scratch=np.empty_like(self.arrays.scratch))
-        if isinstance(model, Laplace):
-            return model._replace(evaluate=self.family.compiled, eta=model.eta.copy(), out=model.out.copy())
-        return model
+        own = self.arrays._replace(scratch=np.empty_like(self.arrays.scratch))
+        if isinstance(own, Laplace):
+            own = own._replace(evaluate=self.family.compiled, eta=own.eta.copy(), out=own.out.copy())
+        return _bound(own)
 
 
 def rate_regimes(rows: Likelihood, shape: float, scale: float) -> Regimes:
