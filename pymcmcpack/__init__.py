@@ -27,6 +27,8 @@ from pymcmcpack.models.conjugate import (
 )
 from pymcmcpack.models.counts import mcmc_negbin, mcmc_poisson
 from pymcmcpack.models.extend import extend
+from pymcmcpack.models.factor import mcmc_factanal, mcmc_mixfactanal, mcmc_ordfactanal
+from pymcmcpack.models.item_response import mcmc_irt1d, mcmc_irtkd
 from pymcmcpack.models.metrop import mcmc_metrop
 from pymcmcpack.models.quantreg import mcmc_quantreg
 from pymcmcpack.models.regress import mcmc_regress
@@ -75,12 +77,17 @@ __all__ = [
     "mc_normal_normal",
     "mc_poisson_gamma",
     "mcmc_binary_change",
+    "mcmc_factanal",
+    "mcmc_irt1d",
+    "mcmc_irtkd",
     "mcmc_logit",
     "mcmc_metrop",
+    "mcmc_mixfactanal",
     "mcmc_mnl",
     "mcmc_negbin",
     "mcmc_negbin_change",
     "mcmc_oprobit",
+    "mcmc_ordfactanal",
     "mcmc_poisson",
     "mcmc_poisson_change",
     "mcmc_probit",

@@ -3,6 +3,7 @@
 import pandas as pd
 
 from pymcmcpack.results import Fit, group, statistics
+from pymcmcpack.results.factors import FittedFactors
 from pymcmcpack.results.fitted import fitted_regression
 from pymcmcpack.results.reading import require_fit
 
@@ -30,10 +31,9 @@ def dic(fit: Fit) -> pd.Series:
         raise ValueError(f"DIC needs a likelihood, and a fit from {fit.attrs['model']} records none.")
     deviance = group(fit, "sample_stats")["deviance"].values
     mean = float(deviance.mean())
+    reader = FittedFactors if "items" in fit.attrs else fitted_regression
     at_mean = (
-        fit.attrs["deviance_at_mean"]
-        if "deviance_at_mean" in fit.attrs
-        else fitted_regression(fit).deviance_at_posterior_mean()
+        fit.attrs["deviance_at_mean"] if "deviance_at_mean" in fit.attrs else reader(fit).deviance_at_posterior_mean()
     )
     # The deviance at the means has little error of its own, so nearly all of DIC's is that of 2 Dbar.
     error = 2 * float(statistics.mcse(deviance[None])[0])

@@ -15,6 +15,7 @@ class _Observed(NamedTuple):
     response: Floats  # (rows, columns)
     weights: Floats
     counted: int | None  # rows whose likelihood is a probability and not a density, where that is known
+    items: list[str] | None  # of a factor model
 
 
 def require_same_data(fits: Mapping[Any, Fit]) -> None:
@@ -31,8 +32,10 @@ def _difference(first: _Observed, other: _Observed) -> str | None:
         return f"they were fitted to different data, {len(first.rows)} rows and {len(other.rows)}. {advice}"
     if not np.array_equal(first.rows, other.rows):
         return f"they were fitted to different data, as many rows but not the same ones. {advice}"
+    if first.items != other.items:
+        return "they were fitted to different data: the items differ, or their order does."
     shared = min(first.response.shape[1], other.response.shape[1])
-    if not np.allclose(first.response[:, :shared], other.response[:, :shared], rtol=1e-12, atol=0):
+    if not np.allclose(first.response[:, :shared], other.response[:, :shared], rtol=1e-12, atol=0, equal_nan=True):
         return "they were fitted to different data: the responses differ. A transformed response is another one."
     if not np.array_equal(first.weights, other.weights):
         return "they were fitted to different data: their `freq_weights` differ."
@@ -50,10 +53,13 @@ def _observed(fit: Fit) -> _Observed:
     rows = rows.astype(str) if rows.dtype == object else rows
     weights = np.ones(len(rows)) if weights is None else weights
     order = np.lexsort((weights, *response.T, rows))
-    return _Observed(rows[order], response[order], weights[order], _counted(fit, response[:, 0]))
+    items = (record(fit, "items") or {}).get("names")
+    return _Observed(rows[order], response[order], weights[order], _counted(fit, response[:, 0]), items)
 
 
 def _counted(fit: Fit, y: Floats) -> int | None:
+    if items := record(fit, "items"):
+        return len(y) * sum(map(bool, items["levels"]))
     if (description := record(fit, "family")) is None:
         return None
     if restore_family(description).discrete:

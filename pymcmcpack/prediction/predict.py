@@ -13,6 +13,7 @@ from pymcmcpack.checks import listing, one_of
 from pymcmcpack.formula import Design, as_frame
 from pymcmcpack.prediction import blocks
 from pymcmcpack.prediction.groups import evaluator_with_groups, group_modes
+from pymcmcpack.prediction.items import predict_items
 from pymcmcpack.prediction.new_rows import Functions, design_of_rows, fitted_frame, with_columns
 from pymcmcpack.results import Fit
 from pymcmcpack.results.fitted import FittedRegression, fitted_regression, repeated
@@ -54,7 +55,8 @@ def predict(
     Returns
     -------
     DataArray
-        (chain, draw, row), and then `outcome` where a row has several values.
+        (chain, draw, row), and then `outcome` where a row has several values, or `item` for a factor or item
+        response model.
 
     Examples
     --------
@@ -63,6 +65,8 @@ def predict(
     >>> mp.predict(fit, {"wt": [2, 4]}).mean(["chain", "draw"]).round().values
     array([27., 16.])
     """
+    if "items" in getattr(fit, "attrs", {}):
+        return predict_items(fit, newdata, one_of("kind", kind, _KINDS), draws, seed)
     prediction = Prediction.of(fitted_regression(fit), newdata, kind, groups, draws, seed, functions)
     index = prediction.design.index
     values = blocks.collect(prediction.compute, len(index), prediction.sample, "Predicting", ", or pass fewer rows")

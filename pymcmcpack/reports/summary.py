@@ -123,6 +123,8 @@ def _model_facts(fit: Fit) -> list[tuple[str, str]]:
         facts.append(("Observations", count(attrs["observations"])))
     if groups := record(fit, "groups"):
         facts.append(("Groups", ", ".join(f"{term['name']} ({term['levels']:,})" for term in groups)))
+    if "identification" in attrs:
+        facts.append(("Identified by", attrs["identification"]))
     priors = [f"{name} ~ {text}" for name, text in prior_statements(fit)]
     return facts + [("" if place else "Priors", text) for place, text in enumerate(priors)]
 
