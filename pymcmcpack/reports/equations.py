@@ -100,6 +100,8 @@ class _Writer:
         model = [[f"y = {n.label(fitted.fit.attrs['response'])}"]]
         model += [[n.label(f"{name}: {value}")] for name, value in fitted.family.facts().items()]
         model += [[line] for line in fitted.family.equations(n.latex)]
+        if regimes := fitted.posterior.sizes.get("regime"):
+            model += [[n.label(f"regimes: {regimes}, in order, each with its own parameters")]]
         written, predictors = self._predictors()
         found = {
             "Model": model + predictors + [self._distribution(term) for term in fitted.design.groups],
