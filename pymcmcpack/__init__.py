@@ -30,6 +30,9 @@ from pymcmcpack.models.extend import extend
 from pymcmcpack.models.factor import mcmc_factanal, mcmc_mixfactanal, mcmc_ordfactanal
 from pymcmcpack.models.item_response import mcmc_irt1d, mcmc_irtkd
 from pymcmcpack.models.metrop import mcmc_metrop
+from pymcmcpack.models.multilevel.hierarchical import mcmc_hlogit, mcmc_hpoisson, mcmc_hregress
+from pymcmcpack.models.multilevel.igls import igls
+from pymcmcpack.models.multilevel.mcmc import mcmc_multilevel
 from pymcmcpack.models.quantreg import mcmc_quantreg
 from pymcmcpack.models.regress import mcmc_regress
 from pymcmcpack.models.tobit import mcmc_tobit
@@ -69,6 +72,7 @@ __all__ = [
     "geweke",
     "group_effects",
     "heidelberger_welch",
+    "igls",
     "list_datasets",
     "load_dataset",
     "mc_binomial_beta",
@@ -78,12 +82,16 @@ __all__ = [
     "mc_poisson_gamma",
     "mcmc_binary_change",
     "mcmc_factanal",
+    "mcmc_hlogit",
+    "mcmc_hpoisson",
+    "mcmc_hregress",
     "mcmc_irt1d",
     "mcmc_irtkd",
     "mcmc_logit",
     "mcmc_metrop",
     "mcmc_mixfactanal",
     "mcmc_mnl",
+    "mcmc_multilevel",
     "mcmc_negbin",
     "mcmc_negbin_change",
     "mcmc_oprobit",

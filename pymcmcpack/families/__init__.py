@@ -5,11 +5,13 @@ from typing import Any
 from pymcmcpack.families.base import Family
 from pymcmcpack.families.binomial import Logit, Probit
 from pymcmcpack.families.censored import CensoredNormal
+from pymcmcpack.families.choice import family_for
 from pymcmcpack.families.laplace import AsymmetricLaplace
 from pymcmcpack.families.multinomial import Multinomial
 from pymcmcpack.families.negative_binomial import NegativeBinomial
 from pymcmcpack.families.normal import Normal
 from pymcmcpack.families.ordinal import OrdinalLogit, OrdinalProbit
+from pymcmcpack.families.overdispersed import OverdispersedLogit, OverdispersedPoisson
 from pymcmcpack.families.poisson import Poisson
 from pymcmcpack.families.predictor import Predictor
 
@@ -22,6 +24,8 @@ _FAMILIES: tuple[type[Family], ...] = (
     Normal,
     OrdinalLogit,
     OrdinalProbit,
+    OverdispersedLogit,
+    OverdispersedPoisson,
     Poisson,
     Probit,
 )
@@ -39,6 +43,7 @@ __all__ = [
     "Poisson",
     "Predictor",
     "Probit",
+    "family_for",
     "restore_family",
 ]
 

@@ -34,6 +34,7 @@ class Family(ABC):
     name: ClassVar[str]
     averages: ClassVar[bool] = False  # the log density is linear in y, so rows of one design can be averaged
     discrete: ClassVar[bool] = True
+    row_effects: ClassVar[str] = ""  # the variable of `effects`, if any, that is added to each fitted row's eta
     least_squares: ClassVar[bool] = False  # y is eta plus normal noise of variance exp(phi[0])
     takes_choice_values: ClassVar[bool] = False
     # The log density is concave in exp(concave_power * phi) and eta, or in that and eta times it if this is negative.

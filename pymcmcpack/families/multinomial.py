@@ -78,6 +78,14 @@ class Multinomial(Family):
         return len(self.labels) - 1
 
     @property
+    def group_channels(self) -> int:
+        return self.channels
+
+    @property
+    def channel_labels(self) -> tuple[str, ...]:
+        return self.others
+
+    @property
     def outcomes(self) -> tuple[str, ...]:
         return self.labels
 

@@ -27,6 +27,7 @@ def normal_terms(residual: Any, log_variance: Any, precision: Any) -> tuple[Any,
 class Normal(Family):
     name = "normal"
     discrete = False
+    least_squares = True
 
     @staticmethod
     def evaluate(y: Any, eta: Any, phi: Any, out: Any, slopes: bool) -> None:

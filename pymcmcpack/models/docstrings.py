@@ -35,6 +35,28 @@ _SHARED = {
             Each regime's coefficients have this prior mean and precision, which must be proper. By default the prior
             is wide, centred on the mean response and scaled to the data. Where `B0` is given, `b0` defaults to 0.
     """,
+    "hierarchical": """
+        fixed : str
+            The formula of the fixed part; it may hold `offset()`.
+        data : DataFrame or mapping, optional
+            A pandas or Polars frame. A name that is no column is sought among the caller's variables.
+        group : str
+            The name of the grouping column.
+        random : str
+            A one-sided formula for the columns w whose coefficients vary by group.
+        mubeta, Vbeta : float, sequence, dict or matrix
+            The coefficients' prior mean and variance (not precision). Without `Vbeta` the prior is flat.
+        r, R : float and matrix, optional
+            The degrees of freedom of the prior on Omega, and a guess at Omega.
+        beta_start : float, sequence or dict, optional
+            Where all chains start. By default they are dispersed.
+    """,
+    "fixed_overdispersion": """
+        FixOD : bool
+            Hold sigma2 at `sigma2_start`.
+        sigma2_start : float, optional
+            The value at which to hold it.
+    """,
     "freq_weights": """
         freq_weights : str or array, optional
             How many times each row occurred: a column's name, or the counts.

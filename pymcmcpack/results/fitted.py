@@ -47,11 +47,17 @@ class FittedRegression:
     def effect_names(self, terms: Iterable[GroupTerm], own_rows: bool) -> list[str]:
         """The variables of `effects` that eta needs, for these group terms in the fitted rows or in new ones."""
         true_values = [f"true_{column}" for column in self.design.error_variances] if own_rows else []
-        return [f"u_{term.name}" for term in terms] + true_values
+        row_effects = [self.family.row_effects] if own_rows and self.family.row_effects else []
+        return [f"u_{term.name}" for term in terms] + true_values + row_effects
 
     @property
     def all_effects(self) -> list[str]:
         return self.effect_names(self.design.groups, own_rows=True)
+
+    @property
+    def has_common_coefficients(self) -> bool:
+        """Whether all rows share them, as they don't across a changepoint model's regimes."""
+        return "regime" not in self.posterior.dims
 
     def phi(self, sample: Sample) -> Floats:
         return np.ascontiguousarray(self.family.unconstrained(sample.packed(self.family.extra_blocks)).T)
@@ -77,6 +83,8 @@ class FittedRegression:
                 error = true[:, rows].T - design.X.values[rows, place, None]
                 for channel in range(channels):
                     eta[channel] += error * coefficients[:, predictor.slots[channel][place]]
+            if self.family.row_effects in sample.values:  # known, so none of their variance is left
+                return eta + sample.values[self.family.row_effects][:, rows].T, np.full_like(phi, -np.inf)
             return eta, phi
 
         return evaluate

@@ -1,0 +1,173 @@
+"""The covariance matrices of the effects: their priors, their conjugate draw and their Metropolis proposal.
+
+All of them lie on the diagonal of one matrix, by strip, held as a lower triangle `root` whose `root' root` is the
+precision. A normal response's residual variance is one more strip, the last, with a level for each row.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pymcmcpack.arrays import Floats, Ints
+from pymcmcpack.jit import helper
+from pymcmcpack.priors.covariance import MatrixForm
+from pymcmcpack.samplers.linear_algebra import draw_inverse_wishart, solve_lower
+from pymcmcpack.samplers.multilevel.structure import Structure
+from pymcmcpack.samplers.multilevel.vectors import copy_matrix
+
+PROPOSAL_DF = 12.0
+
+
+class Priors(NamedTuple):
+    """By strip, the parts of `MatrixForm`, in the strips' own basis."""
+
+    first_in_block: Ints
+    end_of_block: Ints
+    df: Floats  # the prior's, plus the number of levels
+    scale: Floats
+    tail: Floats
+    knees: Floats
+
+
+class Proposals(NamedTuple):
+    """By nest, a multivariate t for the free coordinates of `root`: log root[i, i], and root[i, j] / root[j, j]."""
+
+    sizes: Ints
+    places: Ints  # (nests, coordinates, 2), with the diagonal's first
+    centre: Floats
+    root: Floats
+    step: Floats  # 1 for a nearly independent proposal, and less for a local one
+
+
+def arrange_priors(
+    structure: Structure, forms: Sequence[Sequence[MatrixForm]], residual: tuple[MatrixForm, float] | None
+) -> Priors:
+    """`forms` has a prior for each block of each term; `residual` is the residual variance's, and the rows' count."""
+    size = structure.strips + (residual is not None)
+    priors = Priors(*(np.zeros(size, int) for _ in range(2)), *map(np.zeros, (size, (size, size), size, (size, size))))
+    blocks = [
+        (
+            placed.strips.start + block.start,
+            form,
+            placed.to_columns[placed.block_columns(block), block],
+            placed.term.levels,
+        )
+        for placed, own in zip(structure.terms, forms, strict=True)
+        for block, form in zip(placed.blocks, own, strict=True)
+    ] + ([] if residual is None else [(size - 1, residual[0], np.eye(1), residual[1])])
+    for first, form, to_columns, levels in blocks:
+        block, to_strips = slice(first, first + len(to_columns)), np.linalg.inv(to_columns)
+        priors.first_in_block[block], priors.end_of_block[block] = block.start, block.stop
+        priors.df[block], priors.tail[block] = form.df + levels, form.tail
+        priors.scale[block, block] = to_strips @ form.scale @ to_strips.T
+        priors.knees[block, block] = (to_strips * form.knees).T
+    return priors
+
+
+def free_places(priors: Priors, strips: Sequence[int]) -> Ints:
+    below = [(i, j) for i in strips for j in range(priors.first_in_block[i], i)]
+    return np.array([(i, i) for i in strips] + below, int).reshape(-1, 2)
+
+
+def coordinates(roots: Floats, places: Ints) -> Floats:
+    """Of each of several roots."""
+    rows, columns = places.T
+    return np.where(rows == columns, np.log(roots[:, rows, rows]), roots[:, rows, columns] / roots[:, columns, columns])
+
+
+@helper
+def set_precision(root: Floats, precision: Floats) -> None:
+    for i in range(len(root)):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(i, len(root)):
+                total += root[k, i] * root[k, j]
+            precision[i, j] = precision[j, i] = total
+
+
+@helper
+def penalty(priors: Priors, low: int, high: int, precision: Floats, squares: Floats) -> float:
+    """The trace of the precision times a symmetric matrix, of which the lower triangle is read."""
+    total = 0.0
+    for i in range(low, high):
+        for j in range(priors.first_in_block[i], i + 1):
+            total += (2.0 if j < i else 1.0) * precision[i, j] * squares[i, j]
+    return total
+
+
+@helper
+def _bend(priors: Priors, strip: int, precision: Floats) -> float:
+    total = 1.0
+    for i in range(priors.first_in_block[strip], priors.end_of_block[strip]):
+        for j in range(priors.first_in_block[strip], priors.end_of_block[strip]):
+            total += priors.knees[strip, i] * precision[i, j] * priors.knees[strip, j]
+    return total
+
+
+@helper
+def log_density(priors: Priors, low: int, high: int, root: Floats, precision: Floats, squares: Floats) -> float:
+    """Of the free coordinates and of effects with these sums of squares, less its constant."""
+    total = -0.5 * (
+        penalty(priors, low, high, precision, squares) + penalty(priors, low, high, precision, priors.scale)
+    )
+    for i in range(low, high):
+        total += priors.df[i] * math.log(root[i, i])
+        if priors.tail[i] > 0.0:
+            total -= priors.tail[i] * math.log(_bend(priors, i, precision))
+    return total
+
+
+@helper
+def draw_given_effects(
+    rng: np.random.Generator,
+    priors: Priors,
+    low: int,
+    high: int,
+    squares: Floats,
+    root: Floats,
+    precision: Floats,
+    work: Floats,
+) -> None:
+    """Gibbs. A half-t prior is inverse Wishart given a gamma variate for each column, which is drawn first."""
+    while low < high:
+        end = priors.end_of_block[low]
+        for i in range(low, end):
+            for j in range(low, i + 1):
+                work[i, j] = priors.scale[i, j] + squares[i, j]
+        for k in range(low, end if priors.tail[low] > 0.0 else low):
+            weight = 2.0 * rng.standard_gamma(priors.tail[k]) / _bend(priors, k, precision)
+            for i in range(low, end):
+                for j in range(low, i + 1):
+                    work[i, j] += weight * priors.knees[k, i] * priors.knees[k, j]
+        draw_inverse_wishart(rng, priors.df[low], work, low, end, root)
+        low = end
+    set_precision(root, precision)
+
+
+@helper
+def propose(
+    rng: np.random.Generator, proposals: Proposals, nest: int, root: Floats, new_root: Floats, z: Floats
+) -> float:
+    """Take an autoregressive step that leaves the t unchanged, and return the log of its density, old over new."""
+    size, places, step = proposals.sizes[nest], proposals.places[nest], proposals.step[nest]
+    copy_matrix(root, new_root)
+    for k in range(size):
+        i, j = places[k, 0], places[k, 1]
+        z[k] = (math.log(root[i, i]) if i == j else root[i, j] / root[j, j]) - proposals.centre[nest, k]
+    solve_lower(proposals.root[nest], 0, size, z)
+    before = after = PROPOSAL_DF - 2.0
+    for k in range(size):
+        before += z[k] * z[k]
+    power = (PROPOSAL_DF + size) / 2
+    spread = step * math.sqrt(before / (2.0 * rng.standard_gamma(power)))
+    for k in range(size):
+        z[k] = math.sqrt(1.0 - step * step) * z[k] + spread * rng.standard_normal()
+        after += z[k] * z[k]
+        value = proposals.centre[nest, k]
+        for earlier in range(k + 1):
+            value += proposals.root[nest, k, earlier] * z[earlier]
+        i, j = places[k, 0], places[k, 1]
+        new_root[i, j] = math.exp(value) if i == j else value * new_root[j, j]
+    return power * math.log(after / before)

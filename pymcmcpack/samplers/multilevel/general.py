@@ -1,0 +1,228 @@
+"""The kernel for any family and any structure.
+
+For each nest in turn it draws the covariances given the effects; proposes new ones, carrying the effects and the
+fixed parameters along; moves the fixed parameters, with the effects following; and moves each term's effects,
+accepted level by level. The approximation decides only how well these mix: each is judged by the true posterior.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pymcmcpack.arrays import Floats, Ints
+from pymcmcpack.jit import helper, kernel
+from pymcmcpack.samplers.kernel import Arrays
+from pymcmcpack.samplers.multilevel.base import MultilevelKernel, Record, keep
+from pymcmcpack.samplers.multilevel.covariances import Priors, Proposals, draw_given_effects, propose, set_precision
+from pymcmcpack.samplers.multilevel.elimination import Shape, arrange, eliminate, new_shape
+from pymcmcpack.samplers.multilevel.measurement import Measurement, Mismeasured, keep_true_values, update_true_values
+from pymcmcpack.samplers.multilevel.moves import (
+    Model,
+    Point,
+    Work,
+    accept_by_level,
+    follow_path,
+    height,
+    settle,
+    transport,
+)
+from pymcmcpack.samplers.multilevel.passes import Scratch, arrange_rows, new_scratch
+from pymcmcpack.samplers.multilevel.problem import Problem
+from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, copy_matrix
+from pymcmcpack.samplers.tiles import tiled
+
+_RIGHT_ANGLE = math.pi / 2
+_ACCEPTANCE = 0.75
+_MOST_LEAPS = 60
+
+
+class Paths(NamedTuple):
+    """By nest, the path of the fixed parameters. Linked effects can't be judged level by level, so they join it."""
+
+    angle: Floats
+    length: Floats
+    linked: Any
+    end_of_term: Ints  # by strip
+
+
+class General(MultilevelKernel):
+    name = "whitened_metropolis"
+
+    def __init__(
+        self,
+        problem: Problem,
+        priors: Priors,
+        x: Floats,
+        root: Floats,
+        rng: np.random.Generator,
+        mismeasured: Sequence[Mismeasured] = (),
+    ) -> None:
+        super().__init__(problem, priors, root)
+        structure, self._rows = problem.structure, arrange_rows(problem)
+        linked = np.array([nest[0].term.linked for nest in structure.nests] or [False])
+        ends = np.array([placed.strips.stop for placed in structure.in_place for _ in range(placed.term.size)], int)
+        self._paths = Paths(np.where(linked, 0.5, 1.2), np.full(len(linked), _RIGHT_ANGLE), linked, ends)
+        self._measurement = Measurement(problem, mismeasured) if mismeasured else None
+        self._measured_state = self._measurement.first_state if self._measurement else {}
+        self.traces |= self._measurement.traces if self._measurement else {}
+        state = {"x": x, "root": root, **self._measured_state}
+        self._approximate([x], self._derivatives(x), root)
+        length = 6 + int(self.proposals.sizes.max())
+        for batches in (4, 8, 16, 32):
+            self._tune(rng, state, batches, length)
+        self._tune(rng, state, 10, length, refit=False)
+        passes = (self._paths.length / self._paths.angle + 2).sum() + len(structure.terms)
+        self.cost = 3000 + passes * (problem.fixed_part.cost + self._rows.index.size + 20 * problem.effects)
+
+    def start(self, rng: np.random.Generator) -> Arrays:
+        return super().start(rng) | {name: values.copy() for name, values in self._measured_state.items()}
+
+    def _tune(self, rng: np.random.Generator, state: Arrays, batches: int, length: int, refit: bool = True) -> None:
+        points, totals, angle = [], 0.0, self._paths.angle
+        for batch, record in enumerate(self._pilot_stage(rng, state, batches, length, refit)):
+            gap = record.accepted[:, :, 1].mean(axis=0) - _ACCEPTANCE
+            angle[:] = np.clip(angle * np.exp(gap / math.sqrt(1 + batch)), 1e-3, _RIGHT_ANGLE)
+            if refit and batch >= batches // 4:
+                points.append(state["x"].copy())
+                totals = totals + self._derivatives(state["x"])
+        if refit:
+            self._approximate(points, totals / len(points), state["root"])
+
+    def _derivatives(self, x: Floats) -> Floats:
+        """Each row's slopes, followed by its information."""
+        likelihood, at = self.problem.likelihood, self.problem.eta_and_phi(x)
+        return np.array([likelihood.slopes(*at), *likelihood.information(*at)])
+
+    def _approximate(self, points: list[Floats], derivatives: Floats, root: Floats) -> None:
+        """Derivatives averaged over the posterior give its moments far better than those at the mode."""
+        problem, mean = self.problem, np.mean(points, axis=0)
+        system = arrange(problem, problem.quadratic(mean, derivatives[0], derivatives[1:], lumped=True))
+        self._model = Model(system, self.priors, self._rows, problem.spatial.anchor(mean[: problem.effects]))
+        if self._measurement:
+            self._measurement.information = tiled(abs(derivatives[1, 0]))
+        for nest in np.flatnonzero(self._paths.linked):
+            # Smooth patterns feel the data alone, so the whitening takes them for stiffer than they are.
+            low, high = self.nests[nest]
+            own = slice(system.starts[low], system.starts[low + 1])
+            data = np.median(abs(system.bands[low - high - problem.fixed, own]))
+            prior = (root.T @ root)[low, low] * np.median(system.stiffness[own] - 1)
+            self._paths.length[nest] = _RIGHT_ANGLE * min(
+                5.0, math.sqrt(1.5 + max(prior, 0) / (data + 0.05 * prior + 1e-300))
+            )
+
+    def _sweep(self, rng: np.random.Generator, state: Arrays, record: Record, out: Arrays | None) -> None:
+        problem, system, x, root = self.problem, self._model.system, state["x"], state["root"]
+        size, effects = problem.size, problem.effects
+        points = tuple(Point(x.copy(), *map(np.zeros, (effects, size, effects, effects, root.shape, 2))) for _ in "ab")
+        work = Work(*map(np.zeros, (size, size, size, size, root.shape, self.proposals.centre.shape[1])))
+        _iterate(
+            rng,
+            problem.likelihood.family.compiled,
+            self._model,
+            problem.spatial.regions(),
+            self._measurement.errors(state, out) if self._measurement else None,
+            self.proposals,
+            self._paths,
+            self.nests,
+            self._report,
+            (new_shape(system, root), new_shape(system, root)),
+            points,
+            new_scratch(problem),
+            work,
+            x,
+            root,
+            record,
+        )
+
+
+@helper
+def _jitter(rng: np.random.Generator) -> float:
+    """Mostly 1. The rest, of every smaller size, lets a chain leave places where the approximation is poor."""
+    return min(1.0, math.exp(2.0 - rng.standard_exponential()))
+
+
+@kernel
+def _iterate(
+    rng: np.random.Generator,
+    family: Any,
+    model: Model,
+    regions: Any,
+    errors: Any,
+    proposals: Proposals,
+    paths: Paths,
+    nests: Ints,
+    report: Sparse,
+    shapes: tuple[Shape, Shape],
+    points: Any,
+    scratch: Scratch,
+    work: Work,
+    x: Floats,
+    root: Floats,
+    record: Record,
+) -> None:
+    system, effects, size = model.system, len(model.anchor), len(x)
+    (shape, spare), (now, new) = shapes, points
+    for iteration in range(len(record.deviance)):
+        for nest in range(len(nests)):
+            low, high, linked = nests[nest, 0], nests[nest, 1], paths.linked[nest]
+            settle(family, model, regions, errors, low, high, scratch, now)
+            draw_given_effects(rng, model.priors, low, high, now.squares, shape.root, shape.precision, work.matrix)
+
+            odds = propose(rng, proposals, nest, shape.root, spare.root, work.coordinates) + rng.standard_exponential()
+            set_precision(spare.root, spare.precision)
+            odds += eliminate(system, low, high, 1.0, shape) - eliminate(system, low, high, 1.0, spare)
+            transport(model, low, high, shape, spare, now.x, work, new.x)
+            settle(family, model, regions, errors, low, high, scratch, new)
+            if height(model, low, high, new, spare) + odds > height(model, low, high, now, shape):
+                shape, spare, now, new = spare, shape, new, now
+                record.accepted[iteration, nest, 0] = 1.0
+
+            # The path of the fixed parameters comes first, and then one for each term from the finest up.
+            strip, with_fixed = low, True
+            while with_fixed or strip < high:
+                top = paths.end_of_term[strip] if linked or not with_fixed else strip
+                stretches = (system.starts[strip], system.starts[top]), (effects, size if with_fixed else effects)
+                leaps = min(_MOST_LEAPS, math.ceil(paths.length[nest] / paths.angle[nest] - 0.25)) if with_fixed else 1
+                angle = _jitter(rng) * (
+                    min(paths.angle[nest], paths.length[nest] / leaps) if with_fixed else _RIGHT_ANGLE
+                )
+                follow_path(
+                    rng,
+                    family,
+                    model,
+                    regions,
+                    errors,
+                    low,
+                    high,
+                    stretches,
+                    angle,
+                    leaps,
+                    shape,
+                    scratch,
+                    work,
+                    now,
+                    new,
+                )
+                if with_fixed:
+                    odds = rng.standard_exponential()
+                    for gain in work.gain:
+                        odds += gain
+                    if height(model, low, high, new, shape) + odds > height(model, low, high, now, shape):
+                        now, new = new, now
+                        record.accepted[iteration, nest, 1] = 1.0
+                    if nest == 0:
+                        record.deviance[iteration] = -2 * now.totals[0]
+                        keep(record, iteration, report, now.x, now.effects, shape.root)
+                        if errors is not None:
+                            keep_true_values(errors, iteration)
+                            update_true_values(rng, family, model.rows, errors, now.effects, now.x[effects:], scratch)
+                            settle(family, model, regions, errors, low, high, scratch, now)
+                else:
+                    accept_by_level(rng, system, low, top - 1, shape, work, now, new)
+                    if top < high:
+                        settle(family, model, regions, errors, low, high, scratch, now)
+                strip, with_fixed = top, False
+    assign(1.0, now.x, 0, size, x)
+    copy_matrix(shape.root, root)
