@@ -152,11 +152,6 @@ class Family(ABC):
         return sum(block.size for block in self.extra_blocks)
 
     @property
-    def channel_labels(self) -> tuple[str, ...]:
-        """Of the `group_channels`, where there are several."""
-        return ()
-
-    @property
     def extra_priors(self) -> tuple[PositivePrior, ...]:
         """One for each of `extra_blocks`, from a family whose priors are part of its definition."""
         return ()

@@ -82,10 +82,6 @@ class Multinomial(Family):
         return self.channels
 
     @property
-    def channel_labels(self) -> tuple[str, ...]:
-        return self.others
-
-    @property
     def outcomes(self) -> tuple[str, ...]:
         return self.labels
 

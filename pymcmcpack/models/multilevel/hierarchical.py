@@ -203,7 +203,8 @@ def _formula(fixed: str, random: str, group: str) -> str:
 
 
 def _coefficient_prior(design: Design, mubeta: Any, Vbeta: Any) -> NormalPrior:
-    labels, precision = design.X.columns, 0.0
+    labels = design.X.columns
+    precision: Any = 0.0
     if Vbeta is not None and not (isinstance(Vbeta, float) and Vbeta == np.inf):
         variance = square_matrix("Vbeta", Vbeta, labels)
         if not np.allclose(variance, variance.T, atol=0) or np.linalg.eigvalsh(variance).min() <= 0:

@@ -45,8 +45,8 @@ def mcmc_multilevel(
     """A multilevel model, as MLwiN fits by MCMC.
 
     The linear predictor is ``eta = x'beta + offset + z'u`` with a ``z'u`` for each group term, whose effects are
-    ``u ~ N(0, Omega)`` in each group. The priors are ``beta ~ N(b0, inverse(B0))`` and, by default, MLwiN's in the units
-    of the data: ``InverseGamma(0.001, 0.001 * s2)`` for a variance, where s2 is the level-1 variance or 1 on a link
+    ``u ~ N(0, Omega)`` in each group. The priors are ``beta ~ N(b0, inverse(B0))`` and, by default, MLwiN's in the
+    data's units: ``InverseGamma(0.001, 0.001 * s2)`` for a variance, where s2 is the level-1 variance or 1 on a link
     scale, and ``InverseWishart(p, p * Omega_igls)`` for a p x p matrix.
 
     A normal response is sampled from cross-products, with the effects integrated out of the variances' step. Other

@@ -181,7 +181,8 @@ def _level_one_variance(design: Design, problem: Problem, estimate: Estimate) ->
 def _mismeasured(design: Design, family: Family) -> list[Mismeasured]:
     if design.error_variances and (design.weights is not None or family.group_channels > 1):
         raise FormulaError(
-            "me() needs one linear predictor and a true value for each row: no `freq_weights`, and no multinomial or multivariate response."
+            "me() needs one linear predictor and a true value for each row: no `freq_weights`, and no "
+            "multinomial or multivariate response."
         )
     found = []
     for column, variance in design.error_variances.items():

@@ -15,7 +15,7 @@ def bounded_levels(problem: Problem, placed: Placed) -> int:
         return term.levels
     held = np.zeros((2, term.channels, term.levels), bool)
     for chosen, weights in escapes:
-        for channel in np.flatnonzero(weights[: term.channels]):
+        for channel in np.flatnonzero(weights[: term.channels]).tolist():
             held[int(weights[channel] > 0), channel, term.codes[chosen, 0]] = True
     return int(held.all(axis=0).sum(axis=1).min())
 

@@ -133,7 +133,7 @@ def maximise(
             return found
         covariance = found.estimate.covariance
         moved = found.estimate.x - start.x
-        if moved @ start.quadratic.times(moved) < tolerance**2 * problem.size:
+        if moved @ start.quadratic.times(moved) < max(tolerance, 1e-3) ** 2 * problem.size:
             return found
         x = newton_step(problem, start.quadratic, start.x, _effects_precision(problem, start, covariance))[0]
         start = Estimate(x, covariance, 1.0, problem.expansion(x))

@@ -39,7 +39,7 @@ def rough_estimate(problem: Problem) -> Estimate:
     strip, rows, x = problem.structure.strip_of, problem.likelihood.weights.sum(), np.zeros(problem.size)
     quadratic = problem.least_squares[0] if problem.exact else problem.expansion(x)
     residual = problem.unit**2 if problem.exact else 1.0
-    variances = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
+    variances: Floats = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
     if problem.likelihood.family.discrete:
         variances = np.full(problem.structure.strips, 0.5)
     for _ in range(_ROUNDS):

@@ -16,7 +16,7 @@ def fixed_covariance(found: Maximum) -> Floats:
 def covariance_errors(found: Maximum) -> tuple[list[Floats], list[Floats], float]:
     """Each term's covariance matrix in the user's columns, its standard errors, and that of the residual variance.
 
-    A variance estimated at zero has an error of about zero, as in MLwiN, which says only that it is on the boundary.
+    A variance estimated at zero has an error of about zero, which says only that it is on the boundary.
     """
     profile, problem = found.profile, found.profile.problem
     centre = np.r_[found.theta, [np.log(found.estimate.residual_variance)] * problem.exact]
