@@ -13,7 +13,7 @@ def named_fits(given: tuple[Any, ...]) -> dict[str, Fit]:
     fits = given[0] if len(given) == 1 and not is_fit(given[0]) else given
     if not isinstance(fits, Mapping | list | tuple) or not fits:
         raise TypeError("Give the fits as a dict by name, as in {'null': first, 'slopes': second}.")
-    pairs = fits.items() if isinstance(fits, Mapping) else ((f"Model {n}", fit) for n, fit in enumerate(fits, 1))
+    pairs = fits.items() if isinstance(fits, Mapping) else ((f"model{n}", fit) for n, fit in enumerate(fits, 1))
     named = {str(name): fit for name, fit in pairs}
     if len(named) < len(fits):
         raise ValueError("Two of the fits have the same name; give each its own.")

@@ -42,7 +42,7 @@ def pointwise_loo(fit: Fit) -> PointwiseLoo:
         lpd[block] = peak + np.log(np.exp(values - peak[:, None]).mean(axis=1))
     unreliable = k > min(1 - 1 / np.log10(sample.size), 0.7)
     order = np.argsort(fitted.design.index.to_numpy(), kind="stable")
-    return PointwiseLoo(*(values[order] for values in (elpd, lpd, unreliable, fitted.weights)))
+    return PointwiseLoo(elpd[order], lpd[order], unreliable[order], fitted.weights[order])
 
 
 def total_and_error(values: Floats, weights: Floats) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from pymcmcpack.reports.summary import by_part
 from pymcmcpack.reports.table import Table
 from pymcmcpack.reports.text import count, rounded
 from pymcmcpack.results import Fit, record
-from pymcmcpack.results.parameters import parameters_of
+from pymcmcpack.results.parameters import Entry, parameters_of
 
 _CRITERIA = ("pD", "DIC", "Log marginal likelihood")
 
@@ -51,7 +51,8 @@ def model_table(
     named = named_fits(fits)
     tail = 0.025 if prob is None else (1 - number("prob", prob, above=0, below=1)) / 2
     digits = None if digits is None else whole_number("digits", digits, 0)
-    entries, estimates = {}, {}
+    entries: dict[str, Entry] = {}
+    estimates = {}
     for name, fit in named.items():
         parameters = parameters_of(fit).free()
         entries |= dict(zip(parameters.names, parameters.entries, strict=True))

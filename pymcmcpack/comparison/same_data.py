@@ -34,14 +34,20 @@ def _difference(first: _Observed, other: _Observed) -> str | None:
         return f"they were fitted to different data, as many rows but not the same ones. {advice}"
     if first.items != other.items:
         return "they were fitted to different data: the items differ, or their order does."
-    shared = min(first.response.shape[1], other.response.shape[1])
-    if not np.allclose(first.response[:, :shared], other.response[:, :shared], rtol=1e-12, atol=0, equal_nan=True):
+    if not _same_response(first.response, other.response):
         return "they were fitted to different data: the responses differ. A transformed response is another one."
     if not np.array_equal(first.weights, other.weights):
         return "they were fitted to different data: their `freq_weights` differ."
     if None not in (first.counted, other.counted) and first.counted != other.counted:
         return "one gives a probability for rows where the other gives a density, which depends on the units."
     return None
+
+
+def _same_response(first: Floats, other: Floats) -> bool:
+    narrow, wide = sorted((first, other), key=lambda response: response.shape[1])
+    if (narrow.shape[1], wide.shape[1]) == (1, 2) and (wide.sum(axis=1) == 1).all():  # cbind(y, 1 - y) is y
+        wide = wide[:, :1]
+    return narrow.shape == wide.shape and np.allclose(narrow, wide, rtol=1e-12, atol=0, equal_nan=True)
 
 
 def _observed(fit: Fit) -> _Observed:

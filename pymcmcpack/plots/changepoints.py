@@ -43,11 +43,13 @@ def plot_changepoints(fit: Fit, *, ax: Any = None) -> Any:
     is_scale = index.dtype.kind in "iufM" and index.is_monotonic_increasing and index.is_unique
     x = index.to_numpy() if is_scale else np.arange(len(index))
     _draw_series(series, x, FittedChangepoints(fit))
+    below = np.zeros(len(x))
     for place, chance in enumerate(found["regime_probability"].values.T):
         regimes.plot(x, chance, color=f"C{place}", drawstyle="steps-mid", label=f"regime {place + 1}")
         if place:
             starts = found["break_probability"].values[:, place - 1]
-            breaks.vlines(x[starts > 0], 0, starts[starts > 0], color=f"C{place}", alpha=0.8)
+            breaks.vlines(x[starts > 0], below[starts > 0], (below + starts)[starts > 0], color=f"C{place}")
+            below += starts
     regimes.set(ylabel="P(regime)", ylim=(-0.03, 1.03))
     breaks.set(ylabel="P(new regime starts)", ylim=(0, None if "change" in found.dims else 1))
     if (count := found.sizes["regime"]) <= _MOST_IN_LEGEND:

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from pymcmcpack.priors.densities import frozen
 from pymcmcpack.reports.priors import recorded_priors
 from pymcmcpack.results import Fit, record
 from pymcmcpack.results.fitted import fitted_regression
@@ -23,7 +24,8 @@ def marginal_prior(fit: Fit, entry: Entry) -> Marginal | str:
     priors = recorded_priors(fit).get(entry.variable)
     if not priors:
         return _UNKNOWN
-    prior, place, size = priors[0], entry.place[-1] if entry.place else 0, 1
+    place, size = entry.place[-1] if entry.place else 0, 1
+    prior = priors[place if place < len(priors) else 0]
     for term in record(fit, "groups") or ():
         if entry.variable == f"Omega_{term['name']}":
             blocks = list(term["blocks"])
@@ -68,24 +70,14 @@ def _normal(prior: dict[str, Any], place: int) -> Marginal | str:
 
 def _scalar(prior: dict[str, Any], place: int, size: int) -> Marginal | str:
     """Of entry `place` of a vector, or of the diagonal of a covariance matrix with `size` rows."""
-    from scipy import stats
 
-    def own(value: Any) -> float:
-        values = np.asarray(value, dtype=float)
-        return float(values[(place,) * values.ndim] if values.size > 1 else values.item())
+    def own(value: Any) -> Any:
+        return np.asarray(value)[(place,) * np.ndim(value)] if np.size(value) > 1 else np.asarray(value).item()
 
     match prior:
-        case {"distribution": "InverseGamma", "shape": shape, "scale": scale}:
-            return stats.invgamma(own(shape), scale=own(scale))
         case {"distribution": "InverseWishart", "df": df, "scale": scale}:
             size = len(scale) if np.ndim(scale) == 2 else size
-            return stats.invgamma((df - size + 1) / 2, scale=own(scale) / 2)
-        case {"distribution": "HalfT", "df": df, "scale": scale}:
-            return stats.betaprime(0.5, df / 2, scale=df * own(scale) ** 2)
-        case {"distribution": "Gamma", "shape": shape, "scale": scale}:
-            return stats.gamma(shape, scale=scale)
-        case {"distribution": "Beta", "a": a, "b": b}:
-            return stats.beta(a, b)
-        case {"distribution": "BetaPrime", "a": a, "b": b, "scale": scale}:
-            return stats.betaprime(a, b, scale=scale)
-    return _UNKNOWN
+            prior = {"distribution": "InverseGamma", "shape": (df - size + 1) / 2, "scale": own(scale) / 2}
+        case {"distribution": "Dirichlet", "alpha": alpha}:
+            prior = {"distribution": "Beta", "a": alpha[place], "b": sum(alpha) - alpha[place]}
+    return frozen({name: own(value) for name, value in prior.items()}) or _UNKNOWN

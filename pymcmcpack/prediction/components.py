@@ -29,6 +29,8 @@ class Components:
 
     @classmethod
     def of(cls, fitted: FittedRegression, at: Any, functions: Functions) -> "Components":
+        if not fitted.has_common_coefficients:
+            raise ValueError("This model's variances are by regime, and mp.summary shows them.")
         spatial = [term for term in fitted.design.groups if term.kind == "car"]
         sample = take_sample(fitted.fit, fitted.effect_names(spatial, own_rows=False))
         if at is None:

@@ -1,5 +1,6 @@
 """The effects that rows take from their groups: those fitted, ones drawn afresh, or none."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -71,7 +72,7 @@ def _new_effects(term: GroupTerm, levels: int, covariance: Floats, rng: np.rando
             f"Use the fitted areas, or pass groups={{{term.name!r}: 'average'}}."
         )
     shape = len(covariance), levels, covariance.shape[-1]
-    require_memory(24 * np.prod(shape), f"The effects of {levels:,} new groups", "Ask for fewer, as in draws=1000.")
+    require_memory(24 * math.prod(shape), f"The effects of {levels:,} new groups", "Ask for fewer, as in draws=1000.")
     sd = np.sqrt(covariance.diagonal(axis1=1, axis2=2))[:, None]
     # The nudge keeps a correlation that rounding has made 1 from stopping the factorisation.
     correlation = covariance / (sd * sd.swapaxes(1, 2)) + 1e-12 * np.eye(shape[2])

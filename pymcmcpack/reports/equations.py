@@ -115,11 +115,9 @@ class _Writer:
         """The variables whose estimates are written into the linear predictors, and a line for each channel."""
         n, design, family = self.notation, self.fitted.design, self.fitted.family
         predictor = family.predictor(design)
-        in_place = all(
-            self.sample.values.get(block.name, np.empty(0)).shape[1:] == block.shape for block in predictor.blocks
-        )
-        if not in_place:
-            return set(), [[n.pick("eta = x'beta", r"\eta = x^\top \beta")]]
+        if not self.fitted.has_common_coefficients:
+            note = n.label("with the parameters of the row's regime")
+            return set(), [[n.pick("eta = x'beta,", r"\eta = x^\top \beta, \quad"), note]]
         coefficients = self.sample.packed(predictor.blocks)
         columns = [
             str(next(iter(block.axes.values()))[place[0]])
