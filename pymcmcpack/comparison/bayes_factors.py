@@ -9,10 +9,10 @@ import pandas as pd
 from scipy import special
 
 from pymcmcpack.checks import listing
+from pymcmcpack.comparison.fits import named_fits
 from pymcmcpack.comparison.same_data import require_same_data
 from pymcmcpack.priors import by_label
 from pymcmcpack.results import Fit
-from pymcmcpack.results.reading import require_fit
 
 _GRADES = {3: "barely worth a mention", 20: "positive", 150: "strong", np.inf: "very strong"}
 
@@ -67,9 +67,9 @@ def bayes_factor(*fits: Fit | Mapping[str, Fit]) -> BayesFactors:
     >>> mp.bayes_factor(fits).table["evidence_against"].tolist()
     ['', 'very strong']
     """
-    named = _by_name(fits)
+    if len(named := named_fits(fits)) < 2:
+        raise ValueError("Give two or more fits to compare, one after another or as a dict by name.")
     for name, fit in named.items():
-        require_fit(fit)
         if "log_marginal_likelihood" not in fit.attrs:
             raise ValueError(f"{name!r} has no marginal likelihood. Refit it with `marginal_likelihood='Chib95'`.")
     require_same_data(named)
@@ -89,7 +89,7 @@ def bayes_factor(*fits: Fit | Mapping[str, Fit]) -> BayesFactors:
         "log_factor_for_best": behind,
         "evidence_against": np.where(behind > 0, grades, ""),
     }
-    return BayesFactors(pd.DataFrame(columns, pd.Index(list(named), name="model", tupleize_cols=False)))
+    return BayesFactors(pd.DataFrame(columns, pd.Index(list(named), name="model")))
 
 
 def post_prob_mod(*fits: Fit | Mapping[str, Fit] | BayesFactors, prior_probs: Any = 1) -> pd.Series:
@@ -115,11 +115,3 @@ def post_prob_mod(*fits: Fit | Mapping[str, Fit] | BayesFactors, prior_probs: An
         raise ValueError(f"`prior_probs` needs a positive weight for each of {listing(table.index)}.")
     logs = table["log_marginal_likelihood"].to_numpy() + np.log(weights)
     return pd.Series(special.softmax(logs), table.index, name="probability")
-
-
-def _by_name(fits: Any) -> dict[Any, Fit]:
-    if len(fits) == 1 and isinstance(fits[0], dict | list | tuple):
-        fits = fits[0]
-    if len(fits) < 2:
-        raise ValueError("Give two or more fits to compare, one after another or as a dict by name.")
-    return dict(fits) if isinstance(fits, dict) else {f"model{place}": fit for place, fit in enumerate(fits, 1)}

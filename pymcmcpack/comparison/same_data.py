@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.families import restore_family
@@ -30,7 +31,7 @@ def _difference(first: _Observed, other: _Observed) -> str | None:
     advice = "Fit each to the same rows, after dropping those with a missing value in any model's columns."
     if len(first.rows) != len(other.rows):
         return f"they were fitted to different data, {len(first.rows)} rows and {len(other.rows)}. {advice}"
-    if not np.array_equal(first.rows, other.rows):
+    if not pd.Index(first.rows).equals(pd.Index(other.rows)):
         return f"they were fitted to different data, as many rows but not the same ones. {advice}"
     if first.items != other.items:
         return "they were fitted to different data: the items differ, or their order does."
@@ -55,6 +56,8 @@ def _observed(fit: Fit) -> _Observed:
     response = np.column_stack([values.values for values in data.data_vars.values()])
     if "recipe" in fit.attrs and (design := stored_design(fit)).response is not None:
         response, weights = design.response.values, design.weights  # as given, since each family has its own coding
+    if "event" in fit.attrs and response.shape[1] == 1:  # so that the numbers of trials are compared
+        response = np.hstack([response, 1 - response])
     rows = data[next(iter(data.data_vars.values())).dims[0]].values
     rows = rows.astype(str) if rows.dtype == object else rows
     weights = np.ones(len(rows)) if weights is None else weights

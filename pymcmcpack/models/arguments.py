@@ -29,7 +29,7 @@ def from_plain(value: Any, functions: Mapping[str, Any]) -> Any:
     """The inverse of `to_plain`. A file holds no code, so `functions` supplies it by argument."""
     match value:
         case {"$prior": {"distribution": name, **settings}}:
-            return _PRIORS[name](**settings)
+            return _PRIORS[name](**{str(key): item for key, item in settings.items()})
         case {"$frame": parts}:
             return pd.DataFrame(parts["data"], parts["index"], parts["columns"])
         case {"$omitted": name} if name in functions:

@@ -15,6 +15,7 @@ from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import finite_array, number, whole_number
 from pymcmcpack.layout import Block
 from pymcmcpack.priors import by_label, normal_prior
+from pymcmcpack.priors.densities import frozen
 from pymcmcpack.results import Contents, Fit, build_fit
 from pymcmcpack.results.building import row_dataset
 from pymcmcpack.samplers.evidence import Evidence
@@ -195,7 +196,7 @@ def _fit(
 ) -> Fit:
     run = Run(0, whole_number("mc", mc, 1), chains=chains, seed=seed)
     require_memory(24 * run.chains * run.draws * block.size, "These draws", "Lower `mc` or `chains`.")
-    before, after = _frozen(prior), _frozen(posterior)
+    before, after = frozen(prior), frozen(posterior)
     draws = np.array([after.rvs(size=run.draws, random_state=run.chain_rng(chain)) for chain in range(run.chains)])
     mean = after.mean()
     at_mean = float(log_likelihood(mean))
@@ -223,19 +224,6 @@ def _recorded(block: Block, prior: Distribution) -> Distribution:
     if prior["distribution"] != "Normal":
         return prior
     return normal_prior(prior["mean"], 1 / prior["variance"], [block.name]).describe()
-
-
-def _frozen(description: Distribution) -> Any:
-    from scipy import stats
-
-    match description:
-        case {"distribution": "Normal", "mean": mean, "variance": variance}:
-            return stats.norm(mean, np.sqrt(variance))
-        case {"distribution": "Gamma", "shape": shape, "rate": rate}:
-            return stats.gamma(shape, scale=1 / rate)
-        case {"distribution": "Beta", "a": a, "b": b}:
-            return stats.beta(a, b)
-    return stats.dirichlet(description["alpha"])
 
 
 def _gamma(alpha: Any, beta: Any) -> Distribution:

@@ -70,7 +70,8 @@ def mcmc_metrop(
     Returns
     -------
     InferenceData or DataTree
-        The posterior holds `theta`, or a variable for each key of `theta_init`. `sample_stats` has the log density, `lp`.
+        The posterior holds `theta`, or a variable for each key of `theta_init`.
+        `sample_stats` has the log density `lp`.
 
     Examples
     --------
@@ -190,12 +191,12 @@ class _Metrop:
 
     def kernel(self, rng: np.random.Generator) -> Kernel:
         if self.step_root is not None:
-            top = bulk = Ellipse(self.start, self.step_root)
+            top = Ellipse(self.start, self.step_root)
         else:
-            top, bulk = climb(self.density, self.start)
+            top = climb(self.density, self.start)
             require_decay(self.density, top, self.layout.labels)
         if self.tune is None:
-            return tune_mixture(self.density, bulk, rng)
+            return tune_mixture(self.density, top, rng)
         return RandomWalk(self.density, top, self.tune, self.start)
 
     def contents(self, kernel: Kernel, draws: Draws, rng: np.random.Generator) -> Contents:

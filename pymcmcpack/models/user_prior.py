@@ -23,7 +23,7 @@ from pymcmcpack.samplers.single_level.posterior import Posterior
 from pymcmcpack.samplers.single_level.target import TargetKernel
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Target:
     posterior: Posterior
     prior: UserDensity
@@ -62,7 +62,7 @@ class UserPriorRegression(Regression):
         self.target = _Target(self.posterior, prior, self.posterior.cost + prior.cost)
         if self.evidence_method:
             warn("The marginal likelihood is right only if `user_prior_density` integrates to 1, constants and all.")
-        self.mode, self.bulk = climb(self.target, self._supported_start())
+        self.mode = climb(self.target, self._supported_start())
         require_decay(self.target, self.mode, self.predictor.labels)
 
     def _supported_start(self) -> Floats:
@@ -75,7 +75,7 @@ class UserPriorRegression(Regression):
 
     def kernel(self, rng: np.random.Generator) -> TargetKernel:
         if self.tune is None and self.sampler == "auto":
-            return tune_mixture(self.target, self.bulk, rng)
+            return tune_mixture(self.target, self.mode, rng)
         target: Any = self.target
         return choose_kernel(target, self.mode, rng, "random_walk", self.tune, self.start)
 

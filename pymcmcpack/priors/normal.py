@@ -61,7 +61,7 @@ def normal_prior(b0: Any, B0: Any, labels: Sequence[str], names: tuple[str, str]
         values, vectors = informed.astype(float), np.eye(len(labels))
     else:
         values, vectors = np.linalg.eigh(unit)
-    if (values < -_ROUNDING).any() or (precision.diagonal() < 0).any() or abs(unit - unit.T).max(initial=0) > 1e-8:
+    if (values < -_ROUNDING).any() or precision[~informed].any() or abs(unit - unit.T).max(initial=0) > 1e-8:
         raise ValueError(
             f"`{names[1]}` is a prior precision (an inverse variance), so it must be symmetric and positive "
             "semi-definite. Give 0 for a flat prior, or 1 / sd**2 for each coefficient."
@@ -92,7 +92,7 @@ def by_label(name: str, value: Any, labels: Sequence[str], default: float = 0.0,
 def square_matrix(name: str, value: Any, labels: Sequence[str]) -> Floats:
     """A matrix over the labels, given whole or by its diagonal."""
     if isinstance(value, pd.DataFrame) and not isinstance(value.columns, pd.RangeIndex):
-        matrix = np.zeros((len(labels), len(labels)))
+        matrix: Floats = np.zeros((len(labels), len(labels)))
         places = np.ix_(_positions(name, value.index, labels), _positions(name, value.columns, labels))
         matrix[places] = finite_array(name, value)
         return matrix

@@ -86,4 +86,5 @@ def _state_dataset(states: Sequence[Mapping[str, Any]]) -> xr.Dataset:
 
 
 def _savable(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
     return value if isinstance(value, str | int | float) and not isinstance(value, bool) else json.dumps(value)

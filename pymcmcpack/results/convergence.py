@@ -64,7 +64,8 @@ def _agree(shares: Floats, stretch: int) -> np.ndarray:
     count, each = halves.shape[:2]
     total = shares.mean(axis=(0, 1)) * (1 - shares.mean(axis=(0, 1)))
     most = min(count * each / _FEWEST_EFFECTIVE, max(_MOST_BETWEEN_SHARE, 3 / stretch))
-    chance = special.fdtri(count - 1, count * (each - 1), 1 - _FALSE_ALARMS)
-    noise = halves.var(axis=1, ddof=1).mean(axis=0) / each
+    # Successive differences measure the noise without the drift, at the cost of a quarter of the degrees of freedom.
+    noise = (np.diff(halves, axis=1) ** 2).mean(axis=(0, 1)) / (2 * each)
+    chance = special.fdtri(count - 1, 0.75 * count * (each - 1), 1 - _FALSE_ALARMS)
     mixed = shares.var(axis=(0, 1), ddof=1) <= most * total
     return mixed & (halves.mean(axis=1).var(axis=0, ddof=1) <= _HARMLESS_DISAGREEMENT * total + chance * noise)

@@ -71,7 +71,7 @@ def _pooled_moments(old: xr.Dataset, new: xr.Dataset, share: float) -> xr.Datase
 
 
 def _pooled_evidence(old: Any, new: Any, share: float) -> dict[str, float]:
-    """The two estimates are independent. Weighting by length, not by their estimated errors, keeps the mean unbiased."""
+    """The two estimates are independent. Weights from their estimated errors would bias the mean; lengths don't."""
     return {
         name: math.hypot((1 - share) * old[name], share * value)
         if name.endswith("_mcse")

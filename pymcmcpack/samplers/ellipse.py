@@ -55,7 +55,7 @@ class Ellipse:
         return Ellipse(self.point(shift), root), float(shift @ shift + stretch @ stretch / 2)
 
     def refitted(self, draws: Floats) -> "Ellipse":
-        """`updated` from Markov chains, (chain, draw, parameter), whose worth is judged by the length of their steps."""
+        """`updated` from Markov chains, (chain, draw, parameter), whose worth is judged by their steps."""
         z = self.whitened(draws)
         flat = z.reshape(-1, self.size)
         jump = float(np.mean((np.diff(z, axis=1) ** 2).mean(axis=(0, 1)) / np.maximum(flat.var(axis=0), 1e-300)))

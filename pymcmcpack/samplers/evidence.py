@@ -1,4 +1,4 @@
-"""Estimates of the marginal likelihood p(y), from any target whose density is p(y, parameters) up to a known constant."""
+"""Estimates of the marginal likelihood, from any target whose density is p(y, parameters) up to a known constant."""
 
 import math
 from dataclasses import dataclass, replace

@@ -42,6 +42,8 @@ class Run:
         self.mcmc = whole_number("mcmc", self.mcmc, 1)
         self.thin = whole_number("thin", self.thin, 1)
         self.chains = whole_number("chains", self.chains, 1)
+        if isinstance(self.seed, str) and self.seed.isdecimal():  # as a fit records it
+            self.seed = int(self.seed)
         self.seed = secrets.randbits(63) if self.seed is None else whole_number("seed", self.seed, 0)
         self.cores = _usable_cores() if self.cores is None else whole_number("cores", self.cores, 1)
         if self.thin > self.mcmc:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -13,7 +14,7 @@ from pymcmcpack.samplers.single_level.target import Target
 _FURTHEST = 30  # spreads: a bound beyond this doesn't shape the density
 
 
-@dataclass(frozen=True)
+@dataclass
 class Unbounded:
     """A target with each bounded parameter as the log of its distance from the bound, or as a logit."""
 
@@ -38,7 +39,7 @@ class Unbounded:
         one = np.flatnonzero(below ^ above)
         return np.flatnonzero(below & above), one, np.where(below, self.lower, self.upper)[one], 2.0 * below[one] - 1
 
-    def contains(self, points: Floats) -> np.ndarray:
+    def contains(self, points: Floats) -> Any:
         return ((points > self.lower) & (points < self.upper)).all(axis=-1)
 
     def freed(self, points: Floats) -> Floats:

@@ -14,20 +14,25 @@ from pymcmcpack.samplers.single_level.target import Target
 
 _MOST_STEPS, _MOST_RESCALINGS = 100, 100
 _DIFFERENCE = 0.02  # in spreads
+_RIDGE = 1e-12  # the width, over its length, of a ridge that only rounding brings to an end
 _FAR, _LEAST_FALL = 1e6, 7.0  # so many spreads out, even a density like 1 / x has fallen by twice this
 
 
-def climb(target: Target, start: Floats) -> tuple[Ellipse, Ellipse]:
-    """Newton's method by differences. It gives the normal approximation at the top, and that with the most mass.
+def climb(target: Target, start: Floats) -> Ellipse:
+    """The normal approximation at the mode, by Newton's method on differences.
 
-    The two differ in a funnel, whose mode lies far from its bulk. Where the curvature can't be had, as on an edge,
-    the spread is the distance over which the density changes.
+    Where the mode lies far from the bulk, as in a funnel or at a pole, it is the one on the way that has most mass.
+    Where the curvature can't be had, as on an edge, the spread is the distance over which the density changes.
     """
     ellipse = Ellipse(start, np.diag(np.where(start != 0, abs(start), 1.0)))
     height, visited = probe(target, start), []
+    doubt = 1 + 0.7 * len(start)  # in the log of a mass, since `_reach` is right only within a factor of 2
     for _ in range(_MOST_STEPS):
         ellipse = Ellipse(ellipse.centre, ellipse.root * [_reach(target, ellipse, a, height) for a in ellipse.root.T])
         visited.append((height + ellipse.log_volume, ellipse))
+        most, bulk = max(visited, key=lambda entry: entry[0])
+        if visited[-1][0] < most - 3 * doubt:
+            return bulk
         gradient, hessian = _derivatives(target, ellipse, height)
         values, vectors = np.linalg.eigh(-hessian)
         change = vectors / np.sqrt(np.maximum(abs(values), 1e-4))
@@ -38,21 +43,24 @@ def climb(target: Target, start: Floats) -> tuple[Ellipse, Ellipse]:
         if gain < 1e-6 and (settled or len(visited) > 4):
             break
     top = ellipse if values.min() > 1e-4 else visited[-1][1]
-    most, bulk = max(visited, key=lambda entry: entry[0])
-    # `_reach` is right only within a factor of 2, which must not count against the top.
-    return top, top if height + top.log_volume > most - 1 - 0.7 * top.size else bulk
+    return top if height + top.log_volume > most - doubt else bulk
 
 
 def require_decay(target: Target, ellipse: Ellipse, labels: Sequence[str]) -> None:
     """Refuse a density that stays up along a parameter or an axis of the ellipse."""
     spreads, height = np.linalg.norm(ellipse.root, axis=1), probe(target, ellipse.centre)
-    for axis, sign in itertools.product([*np.diag(spreads), *ellipse.root.T], (-1, 1)):
-        if all(probe(target, ellipse.centre + sign * far * axis) > height - _LEAST_FALL for far in (_FAR, _FAR**2)):
-            moved = abs(axis) / spreads
-            raise ImproperPosteriorError(
-                f"The density doesn't fall off along {listing(np.array(labels)[moved > 0.01 * moved.max()])}, so it "
-                "can't be sampled. Add a proper prior, and check that the function gives the log density, not minus it."
-            )
+    level = [
+        axis / spreads
+        for axis, sign in itertools.product([*np.diag(spreads), *ellipse.root.T], (-1, 1))
+        if all(probe(target, ellipse.centre + sign * far * axis) > height - _LEAST_FALL for far in (_FAR, _FAR**2))
+    ]
+    directions, lengths, _ = np.linalg.svd(ellipse.root / spreads[:, None])
+    if level or lengths[-1] < _RIDGE:
+        moved = abs(level[0] if level else directions[:, 0])
+        raise ImproperPosteriorError(
+            f"The density doesn't fall off along {listing(np.array(labels)[moved > 0.01 * moved.max()])}, so it can't "
+            "be sampled. Add a proper prior, and check that the function gives the log density, not minus it."
+        )
 
 
 def _reach(target: Target, ellipse: Ellipse, axis: Floats, height: float) -> float:
