@@ -21,10 +21,10 @@ _limits: list[Any] = []
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     with _lock:
-        _limits.append(None if _limits else _on_a_passing_thread(_limit))
+        _limits.append(_on_a_passing_thread(_limit) if not _limits and _threaded() else None)
     try:
         # What is left is a BLAS whose limit is per thread, or one that the user's own thread controls.
-        with _limit() if any(library.num_threads > 1 for library in _blas().lib_controllers) else nullcontext():
+        with _limit() if _threaded() else nullcontext():
             yield
     finally:
         with _lock:
@@ -35,6 +35,10 @@ def single_threaded_blas() -> Iterator[None]:
 @cache
 def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
+
+
+def _threaded() -> bool:
+    return any(library.num_threads > 1 for library in _blas().lib_controllers)
 
 
 def _limit() -> Any:

@@ -139,23 +139,22 @@ class _RegressionKernel(Kernel):
 
 
 class Exact(_RegressionKernel):
-    """Independent draws: sigma2 by inverting its marginal distribution function, then beta given sigma2."""
+    """Independent draws: sigma2 from its marginal density on a fine grid, then beta given sigma2."""
 
     name = "exact"
 
     def __init__(self, model: RotatedRegression) -> None:
         super().__init__(model)
         self._centres, self._width, heights = model.marginal_cells
-        mass = np.r_[0, np.cumsum(np.exp(heights - heights.max()))]
-        self._distribution = mass / mass[-1]
+        self._masses = special.softmax(heights)
 
     def start(self, rng: np.random.Generator) -> Arrays:
         return {}
 
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         variance = out["sigma2"][:iterations]
-        cell = self._distribution.searchsorted(rng.random(iterations), "right") - 1
-        variance[:] = np.exp(self._centres[cell] + self._width * (rng.random(iterations) - 0.5))
+        centres = rng.permutation(self._centres.repeat(rng.multinomial(iterations, self._masses)))  # beats a search
+        variance[:] = np.exp(centres + self._width * (rng.random(iterations) - 0.5))
         length, fitted, precision = (part[:, None] for part in self.model.diagonal[:3])
         noise = rng.standard_normal((len(length), iterations))
         self._finish(_draw_rotated(length, fitted, precision, variance, noise).T, out)

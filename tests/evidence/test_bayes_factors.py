@@ -16,7 +16,7 @@ def test_factors_are_ratios_of_marginal_likelihoods(fits):
     factors = mp.bayes_factor(fits)
     assert factors.matrix.loc["y ~ x", "y ~ x + g"] == pytest.approx(np.exp(logs[0] - logs[1]))
     assert factors.table["evidence_against"].tolist()[::2] == ["", "very strong"]
-    assert list(mp.bayes_factor(*fits.values()).table.index) == ["Model 1", "Model 2", "Model 3"]
+    assert list(mp.bayes_factor(*fits.values()).table.index) == ["model1", "model2", "model3"]
     odds = np.exp(logs) * [1, 4, 2]
     np.testing.assert_allclose(mp.post_prob_mod(factors, prior_probs=[1, 4, 2]), odds / odds.sum())
     by_name = dict(zip(fits, [1, 4, 2], strict=True))
@@ -36,7 +36,7 @@ def test_bad_prior_probabilities(fits, weights):
 
 
 def test_each_fit_needs_a_marginal_likelihood(base, fits):
-    with pytest.raises(ValueError, match="'Model 2' has no marginal likelihood"):
+    with pytest.raises(ValueError, match="'model2' has no marginal likelihood"):
         mp.bayes_factor(fits["y ~ x"], mp.mcmc_regress("y ~ x", base))
     with pytest.raises(ValueError, match="two or more"):
         mp.bayes_factor(fits["y ~ x"])
@@ -69,6 +69,6 @@ def test_a_density_is_not_compared_with_a_probability(base):
 def test_flat_cutpoints_compare_only_with_their_like(base):
     frame = base.assign(o=np.digitize(base["y"], [0, 2]))
     ordinal = [mp.mcmc_oprobit(formula, frame, **QUICK) for formula in ("o ~ x", "o ~ 1")]
-    assert mp.post_prob_mod(ordinal)["Model 1"] > 0.999
+    assert mp.post_prob_mod(ordinal)["model1"] > 0.999
     with pytest.raises(ValueError, match="arbitrary constant"):
         mp.bayes_factor(ordinal[0], mp.mcmc_poisson("o ~ x", frame, **QUICK))
