@@ -8,20 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pymcmcpack.checks import listing
 from pymcmcpack.exceptions import warn
 from pymcmcpack.formula.assemble import WEIGHTS_KEY, assemble
 from pymcmcpack.formula.columns import Column, as_factor
 from pymcmcpack.formula.design import Design
-from pymcmcpack.formula.evaluate import located
 from pymcmcpack.formula.factors import settle_contrast
 from pymcmcpack.formula.frames import Table, caller_scope
 from pymcmcpack.formula.learning import Learner
-from pymcmcpack.formula.levels import listing
 from pymcmcpack.formula.plan import Plan, names_outside_dot, plan_formula
 from pymcmcpack.formula.reading import Reading, read_variables
 from pymcmcpack.formula.rows import read_frequencies
 from pymcmcpack.formula.storage import Store
-from pymcmcpack.formula.syntax import Node
+from pymcmcpack.formula.syntax import Node, located
 from pymcmcpack.formula.text_checks import warn_of_doubtful_levels, why_not_factor
 
 
@@ -140,7 +139,7 @@ def _model_frame(plan: Plan, reading: Reading, rows: Any) -> dict[str, Column]:
         frame[node.text] = column
     for node in plan.predictors:
         if frame[node.text].is_factor and len(frame[node.text].levels) < 2:
-            only = listing(frame[node.text].levels)
+            only = listing(map(repr, frame[node.text].levels))
             raise node.error(f"{node.label} is {only} in every row used. A factor needs two levels: remove it.")
     for classification in reading.classifications:
         classification.warn_of_doubtful_levels()

@@ -12,8 +12,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from pymcmcpack.arrays import Floats
-from pymcmcpack.formula.levels import Level, english_order, level_key, listing, positions, renumber
+from pymcmcpack.checks import listing
+from pymcmcpack.formula.levels import Level, english_order, level_key, positions, renumber
 from pymcmcpack.formula.text_checks import why_not_numbers
+
+MAX_COLUMNS = 5_000
+MAX_BYTES = 8 * 2**30
 
 Kind = Literal["number", "boolean", "date", "text", "categorical"]
 Mask = NDArray[np.bool_]
@@ -209,7 +213,7 @@ def as_numbers(value: Any) -> Floats:
 
 def not_numbers(factor: Column) -> str:
     reason = why_not_numbers(factor.levels) if factor.kind == "text" else None
-    return f"Numbers are needed here, but {reason or f'it has the levels {listing(factor.levels, 4)}.'}"
+    return f"Numbers are needed here, but {reason or f'it has the levels {listing(map(repr, factor.levels), 4)}.'}"
 
 
 def flatten(values: Sequence[Any], most: int = 100_000) -> list[Any]:
@@ -223,3 +227,12 @@ def flatten(values: Sequence[Any], most: int = 100_000) -> list[Any]:
         if len(found) > most:
             raise ValueError(f"A list in a formula may have at most {most:,} values.")
     return found
+
+
+def check_size(rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS or 8 * rows * columns > MAX_BYTES:
+        raise ValueError(
+            f"This makes {columns:,} columns of {rows:,} rows ({rows * columns / 2**27:,.1f} GiB); the "
+            f"limits are {MAX_COLUMNS:,} columns and {MAX_BYTES // 2**30} GiB. Use fewer interactions, or "
+            "give a factor with many levels a group term such as (1 | g)."
+        )

@@ -3,21 +3,19 @@
 This is all that a formula from a file can reach. `learning.py` adds what only the user's own call may do.
 """
 
-import difflib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from pymcmcpack.checks import listing, suggestion
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula import functions
 from pymcmcpack.formula.columns import Column, read_column
 from pymcmcpack.formula.frames import Table
-from pymcmcpack.formula.levels import listing
 from pymcmcpack.formula.operators import elementwise, is_comparison, negate, operate, whole
-from pymcmcpack.formula.syntax import Node
+from pymcmcpack.formula.syntax import Node, located
 from pymcmcpack.formula.terms import SPECIAL_CALLS
 
 # pandas attributes whose result for a row depends on that row alone.
@@ -26,28 +24,6 @@ _ROW_METHODS |= {"lower", "upper", "strip", "startswith", "endswith"}
 _ROW_PROPERTIES = {"values", "str", "dt", "year", "quarter", "month", "day", "hour"}
 _ROW_PROPERTIES |= {"dayofweek", "weekday", "dayofyear"}
 _AS_COLUMN = "Make it a column of the data instead."
-
-
-@contextmanager
-def located(node: Node, subject: str = "") -> Iterator[None]:
-    """Point at `node` in any error, including those of the user's own functions."""
-    try:
-        yield
-    except FormulaError:
-        raise
-    except Exception as error:
-        raise _blame(node, error, subject) from error
-
-
-def _blame(node: Node, error: Exception, subject: str = "") -> FormulaError:
-    reason = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
-    return node.error(f"{subject or node.label[:80]}: {reason}")
-
-
-def suggestion(name: str, names: Iterable[str]) -> str:
-    folded = {other.casefold().strip(): other for other in names}
-    nearest = difflib.get_close_matches(name.casefold(), folded, n=1)
-    return f" Did you mean {folded[nearest[0]]!r}?" if nearest else ""
 
 
 class Evaluator:
@@ -86,7 +62,7 @@ class Evaluator:
         except FormulaError:
             raise
         except Exception as error:
-            raise _blame(node, error) from error
+            raise node.blame(error) from error
 
     def compute(self, node: Node) -> Any:
         match node.kind:
@@ -94,15 +70,14 @@ class Evaluator:
                 return self.name(node)
             case "literal":
                 return node.value
-            case "paren":
-                return self.evaluate(node.args[0])
             case "list":
                 return [self.evaluate(arg) for arg in node.args]
             case "dict":
-                return dict(self.evaluate(arg) for arg in node.args)
+                items = [self.evaluate(arg) for arg in node.args]
+                return dict(zip(items[::2], items[1::2], strict=True))
             case "unary":
                 return self.unary(node.value, self.evaluate(node.args[0]))
-            case "sum" | "binary":
+            case "operators":
                 return self.operators(node)
             case "call":
                 return self.call(node)
@@ -121,11 +96,10 @@ class Evaluator:
         return elementwise(np.negative if symbol == "-" else np.positive, value)
 
     def operators(self, node: Node) -> Any:
-        first = node.args[0]
-        if is_comparison(node.value) and first.kind == "binary" and is_comparison(first.value):
+        if len(node.value) > 1 and is_comparison(node.value[0]):
             raise node.error("Join comparisons with &, as in a < x & x < b.")
-        value, state = self.evaluate(first), self.state(node)
-        for symbol, arg in zip(node.value[1:] if node.kind == "sum" else [node.value], node.args[1:], strict=True):
+        value, state = self.evaluate(node.args[0]), self.state(node)
+        for symbol, arg in zip(node.value, node.args[1:], strict=True):
             value = operate(symbol, value, self.evaluate(arg), state)
         return value
 
@@ -134,12 +108,9 @@ class Evaluator:
 
     def column(self, name: str) -> Column:
         if name not in self.columns:
-            self.columns[name] = self.read(name)
+            self.columns[name] = read_column(self.table[name])
         self.touched.append(name)
         return self.columns[name]
-
-    def read(self, name: str) -> Column:
-        return read_column(self.table[name])
 
     def knows(self, name: str) -> bool:
         return name in self.table
@@ -171,7 +142,7 @@ class Evaluator:
         elif len(names) == 1 and (marks := [mark for mark in ";\t|," if node.value in names[0].split(mark)]):
             hint = f" The file was read as a single column: read it with sep={marks[0]!r}."
         elif names and not hint:
-            hint = f" They have {listing(names, 12)[:400]}."
+            hint = f" They have {listing(map(repr, names))[:400]}."
         return node.error(f"The data have no column {node.value!r}.{hint}")
 
     def arguments(self, node: Node) -> tuple[list[Any], dict[str, Any]]:

@@ -7,24 +7,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import patsy
 
+from pymcmcpack.checks import listing
 from pymcmcpack.formula.columns import Column, as_factor, as_numbers, flatten
-from pymcmcpack.formula.levels import level_key, listing, positions
+from pymcmcpack.formula.levels import level_key, positions
 from pymcmcpack.formula.operators import State, whole
 
 MAX_CONTRAST_LEVELS = 1_000
-CONTRASTS = {name: name for name in ("Treatment", "Sum", "Poly", "Helmert", "Diff")} | {
-    "contr.treatment": "Treatment",
-    "contr.sum": "Sum",
-    "contr.poly": "Poly",
-    "contr.helmert": "Helmert",
-}
-
-
-def patsy_contrast(name: str) -> Any:
-    import patsy
-
-    return getattr(patsy, CONTRASTS[name])
+CONTRASTS = {name: getattr(patsy, name) for name in ("Treatment", "Sum", "Poly", "Helmert", "Diff")}
+CONTRASTS |= {f"contr.{name.lower()}": CONTRASTS[name] for name in ("Treatment", "Sum", "Poly", "Helmert")}
 
 
 def _categorical(x: Any) -> Column:
@@ -62,7 +54,7 @@ def coded(data: Any, contrast: Any = None, levels: Any = None) -> Column:
     if levels is not None:
         levels, found = _level_list(levels), column.occurring()
         if unlisted := [x for x, place in zip(found, positions(found, levels), strict=True) if place < 0]:
-            raise ValueError(f"levels= leaves out {listing(unlisted)}.")
+            raise ValueError(f"levels= leaves out {listing(map(repr, unlisted))}.")
         column = column.with_levels(levels)
     return column if contrast is None else replace(column, contrast=contrast)
 
@@ -74,7 +66,7 @@ def relevel(state: State, x: Any, ref: Any) -> Column:
         # As in R, a number is a position and text is a level.
         place = positions([ref], levels)[0] if isinstance(ref, str | bool) else whole(ref, "ref") - 1
         if not 0 <= place < len(levels):
-            raise ValueError(f"ref must be a position or, in quotes, one of the levels: {listing(levels)}.")
+            raise ValueError(f"ref must be a position or, in quotes, one of the levels: {listing(map(repr, levels))}.")
         state["levels"] = [levels.pop(place), *levels]
     known = set(map(level_key, state["levels"]))
     return column.with_levels(state["levels"] + [x for x in column.levels if level_key(x) not in known])
@@ -147,7 +139,7 @@ def settle_contrast(column: Column) -> dict[str, Any] | None:
     if contrast is None:
         return None
     contrast = contrast() if isinstance(contrast, type) else contrast
-    if isinstance(contrast, patsy_contrast("Treatment")):
+    if isinstance(contrast, patsy.Treatment):
         return {"reference": _reference(contrast.reference, levels)}
     if len(levels) > MAX_CONTRAST_LEVELS:
         raise ValueError(f"Only treatment contrasts can code more than {MAX_CONTRAST_LEVELS:,} levels.")
@@ -156,7 +148,7 @@ def settle_contrast(column: Column) -> dict[str, Any] | None:
     matrix = np.array(getattr(contrast, "matrix", contrast), dtype=float)
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or len(matrix) != len(levels) or not np.isfinite(matrix).all():
-        raise ValueError(f"The contrast matrix needs a row of numbers for each level: {listing(levels)}.")
+        raise ValueError(f"The contrast matrix needs a row of numbers for each level: {listing(map(repr, levels))}.")
     suffixes = getattr(contrast, "column_suffixes", [f"[custom{i}]" for i in range(matrix.shape[1])])
     return {"matrix": matrix.tolist(), "suffixes": list(suffixes)}
 
@@ -168,4 +160,4 @@ def _reference(reference: Any, levels: list[Any]) -> int:
         return place
     if type(reference) is int and isinstance(levels[0], str) and -len(levels) <= reference < len(levels):
         return reference % len(levels)
-    raise ValueError(f"The reference {reference!r} is not among the levels in use: {listing(levels)}.")
+    raise ValueError(f"The reference {reference!r} is not among the levels in use: {listing(map(repr, levels))}.")

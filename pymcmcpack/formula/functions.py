@@ -5,11 +5,11 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+import patsy
 
 from pymcmcpack.formula import factors, transforms
-from pymcmcpack.formula.columns import Column, as_factor, as_numbers, flatten, not_numbers
+from pymcmcpack.formula.columns import Column, as_factor, as_numbers, check_size, flatten, not_numbers
 from pymcmcpack.formula.levels import level_key
-from pymcmcpack.formula.limits import check_size
 from pymcmcpack.formula.operators import State, both, either, elementwise, is_in, level_numbers, negate, whole
 
 Function = Callable[..., Any]
@@ -129,32 +129,30 @@ def _summary(function: Function) -> Function:
     return summarise
 
 
+def _of_all(function: Function, values: Any) -> Any:
+    """Takes no further argument: NumPy would read the 0 of max(x, 0) as an axis."""
+    return function(values)
+
+
 def _quantile(values: Any, probs: Any = (0, 0.25, 0.5, 0.75, 1), q: Any = None) -> Any:
     return np.quantile(values, as_numbers(probs if q is None else q))
 
 
-_SAME_IN_BOTH = "abs cos cosh exp expm1 floor log10 log1p log2 sign sin sinh sqrt tan tanh trunc"
-_NUMPY_ONLY = "absolute arccos arccosh arcsin arcsinh arctan arctanh cbrt ceil exp2 fabs log negative"
-_NUMPY_ONLY += " radians reciprocal rint square"
-_NUMPY_OF_TWO = "add arctan2 divide floor_divide fmax fmin hypot logaddexp maximum minimum mod multiply power"
-_NUMPY_OF_TWO += " subtract"
-_R_NAMES = {"ceiling": np.ceil, "acos": np.arccos, "asin": np.arcsin, "atan": np.arctan}
-_R_NAMES |= {"acosh": np.arccosh, "asinh": np.arcsinh, "atanh": np.arctanh}
-_SUMMARIES: dict[str, Function] = {
-    "mean": lambda values: values.mean(),
-    "median": lambda values: np.median(values),
-    "min": lambda values: values.min(),
-    "max": lambda values: values.max(),
-    "sum": lambda values: values.sum(),
-    "quantile": _quantile,
+_SAME_IN_R = "abs cos cosh exp expm1 floor log10 log1p log2 sign sin sinh sqrt tan tanh trunc"
+_R_NAMES = {name: name for name in _SAME_IN_R.split()} | {"ceiling": "ceil"}
+_R_NAMES |= {f"a{name}": f"arc{name}" for name in ("cos", "sin", "tan", "cosh", "sinh", "tanh")}
+_UFUNCS = {  # NumPy's functions from floats to a float, row by row
+    name: (_of_one if function.nin == 1 else _of_two)(function)
+    for name, function in vars(np).items()
+    if isinstance(function, np.ufunc) and not function.signature and {"d->d", "dd->d"} & set(function.types)
 }
+_SUMMARIES = ("mean", "median", "min", "max", "sum")
 
 PLAIN: dict[str, Function] = {
-    **{prefix + name: _of_one(getattr(np, name)) for name in _SAME_IN_BOTH.split() for prefix in ("", "np.")},
-    **{f"np.{name}": _of_one(getattr(np, name)) for name in _NUMPY_ONLY.split()},
-    **{f"np.{name}": _of_two(getattr(np, name)) for name in _NUMPY_OF_TWO.split()},
-    **{name: _of_one(function) for name, function in _R_NAMES.items()},
-    **{prefix + name: _summary(function) for name, function in _SUMMARIES.items() for prefix in ("", "np.")},
+    **{f"np.{name}": function for name, function in _UFUNCS.items()},
+    **{name: _UFUNCS[in_numpy] for name, in_numpy in _R_NAMES.items()},
+    **{prefix + name: _summary(partial(_of_all, getattr(np, name))) for name in _SUMMARIES for prefix in ("", "np.")},
+    **dict.fromkeys(["quantile", "np.quantile"], _summary(_quantile)),
     "sd": _summary(lambda values: values.std(ddof=1)),
     "var": _summary(lambda values: values.var(ddof=1)),
     "np.std": _summary(lambda values, ddof=0: values.std(ddof=ddof)),
@@ -195,8 +193,9 @@ LEARNING: dict[str, Function] = {
     "poly": transforms.poly,
     "bs": transforms.bs,
     "ns": transforms.ns,
-    "cr": transforms.cubic_spline("cr"),
-    "cc": transforms.cubic_spline("cc"),
+    "cr": partial(transforms.cubic_spline, patsy.cr),
+    "cc": partial(transforms.cubic_spline, patsy.cc),
+    "te": transforms.te,
     "factor": factors.factor,
     "ordered": factors.factor,
     "as.ordered": factors.factor,

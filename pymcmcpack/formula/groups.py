@@ -11,12 +11,12 @@ import pandas as pd
 from pymcmcpack.arrays import Floats
 from pymcmcpack.formula.columns import Column, Mask, as_factor, as_numbers
 from pymcmcpack.formula.design import GroupTerm, Matrix
-from pymcmcpack.formula.evaluate import Evaluator, located
+from pymcmcpack.formula.evaluate import Evaluator
 from pymcmcpack.formula.factors import cross
 from pymcmcpack.formula.levels import level_key, natural_order
 from pymcmcpack.formula.matrices import build_matrix, check_labels
 from pymcmcpack.formula.plan import GroupPlan
-from pymcmcpack.formula.syntax import Node
+from pymcmcpack.formula.syntax import Node, located
 from pymcmcpack.formula.text_checks import missing_marker, warn_of_doubtful_levels
 
 

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pymcmcpack.checks import suggestion
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula import functions
 from pymcmcpack.formula.columns import Column, as_factor, read_column
-from pymcmcpack.formula.evaluate import Evaluator, suggestion
-from pymcmcpack.formula.factors import CONTRASTS, patsy_contrast
+from pymcmcpack.formula.evaluate import Evaluator
+from pymcmcpack.formula.factors import CONTRASTS
 from pymcmcpack.formula.frames import Table
 from pymcmcpack.formula.syntax import Node
 
@@ -53,15 +54,8 @@ class Learner(Evaluator):
     """Also reaches the caller's variables and functions, and any attribute of them."""
 
     def __init__(self, table: Table, scope: Mapping[str, Any]) -> None:
-        memory: dict[str, Any] = {
-            "constants": {},
-            "states": {},
-            "functions": [],
-            "aliases": {},
-            "unrepeatable": [],
-            "keys": {},
-        }
-        super().__init__(table, memory, {})
+        memory: dict[str, Any] = {"constants": {}, "states": {}, "aliases": {}, "keys": {}}
+        super().__init__(table, memory | {"functions": [], "unrepeatable": []}, {})
         self.scope = scope
 
     def compute(self, node: Node) -> Any:
@@ -86,10 +80,8 @@ class Learner(Evaluator):
     def register(self, node: Node, column: Column) -> Column:
         """Rows that came from the caller's variables, such as `x` or `frame["x"]`, count as a raw column."""
         key = node.args[-1].value if node.kind == "index" else str(node.value).rpartition(".")[2]
-        self.memory["keys"][node.text] = [
-            node.label,
-            *([key] if isinstance(key, str) and node.kind != "call" else []),
-        ]
+        has_key = isinstance(key, str) and node.kind != "call"
+        self.memory["keys"][node.text] = [node.label, key] if has_key else [node.label]
         self.columns[node.label] = column
         return self.column(node.label)
 
@@ -110,7 +102,7 @@ class Learner(Evaluator):
             if callable(value):
                 self.need_function(node.value)
             return self.adopt(value)
-        return patsy_contrast(node.value) if node.value in CONTRASTS else super().name(node)
+        return CONTRASTS.get(node.value) or super().name(node)
 
     def owner(self, node: Node) -> Any:
         """What an attribute or subscript belongs to. A container of the caller's is not remembered."""
@@ -143,7 +135,7 @@ class Learner(Evaluator):
         name = callee.value
         function = self.resolve(name)
         if function is None:
-            return patsy_contrast(name) if name in CONTRASTS else None
+            return CONTRASTS.get(name)
         own_name = getattr(function, "__name__", "")
         if f"np.{own_name}" in functions.NAMES and getattr(np, own_name) is function:
             if name != f"np.{own_name}":

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -48,9 +48,3 @@ def positions(wanted: Iterable[Any], levels: Iterable[Any]) -> Ints:
 def renumber(codes: Ints, numbers: Ints) -> Ints:
     """`numbers[codes]`, with -1 left as it is."""
     return np.append(numbers, -1)[codes]
-
-
-def listing(levels: Sequence[Any], most: int = 8) -> str:
-    """The first few, for a message."""
-    shown = ", ".join(repr(level) for level in levels[:most])
-    return shown if len(levels) <= most else f"{shown} and {len(levels) - most:,} more"

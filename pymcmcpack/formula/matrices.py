@@ -1,121 +1,135 @@
-"""Terms and variables to a matrix, coded and ordered as R's model.matrix would."""
+"""Terms and variables to a matrix: R's choice of contrasts and order of columns, built by patsy."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections import Counter, OrderedDict
+from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import patsy
 
-from pymcmcpack.arrays import Floats
-from pymcmcpack.formula.columns import Column
+from pymcmcpack.formula.columns import Column, check_size
 from pymcmcpack.formula.design import Matrix
-from pymcmcpack.formula.evaluate import located
-from pymcmcpack.formula.limits import check_size
-from pymcmcpack.formula.syntax import Node
+from pymcmcpack.formula.syntax import Node, located
 from pymcmcpack.formula.terms import Side
 
-_CHUNK_CELLS = 2**17  # rows are written in pieces that stay in the cache
+# patsy fills a column at a time, which is several times quicker in pieces that stay in the cache.
+_CHUNK_CELLS = 2**17
+_LEAST_CHUNK_ROWS = 4096
 
 
-class _Part(NamedTuple):
-    """One variable's share of a term."""
+class _NothingMissing(patsy.NAAction):
+    """Incomplete rows are already gone, so patsy need neither seek them nor copy the rest."""
 
-    labels: list[str]
-    read: Callable[[slice], Any]  # these rows, as a matrix with a column for each label
+    def is_numerical_NA(self, arr: Any) -> None:
+        return None
 
-
-def _label(node: Node) -> str:
-    return 'Q("Intercept")' if node.label == "Intercept" else node.label
-
-
-def _numeric_part(name: str, column: Column) -> _Part:
-    values = column.values
-    if values.ndim == 1:
-        return _Part([name], values[:, None].__getitem__)
-    return _Part([f"{name}[{suffix}]" for suffix in column.names or range(values.shape[1])], values.__getitem__)
+    def handle_NA(self, values: Any, is_NAs: Any, origins: Any) -> Any:
+        return values
 
 
-def _factor_part(name: str, column: Column, reduced: bool) -> _Part:
-    levels, codes = ((False, True) if column.kind == "boolean" else column.levels), column.values
-    contrast = column.contrast or {"reference": 0}
-    if reduced and "matrix" in contrast:
-        matrix = np.array(contrast["matrix"], dtype=float)
-        return _Part([name + suffix for suffix in contrast["suffixes"]], lambda rows: matrix[codes[rows]])
-    shown = [place for place in range(len(levels)) if not (reduced and place == contrast["reference"])]
-    places = np.array(shown)
-    labels = [f"{name}[{'T.' * reduced}{levels[place]}]" for place in shown]
-    return _Part(labels, lambda rows: codes[rows, None] == places)
+@cache
+def _numbered(levels: int) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(pd.RangeIndex(levels))
 
 
-def _term_parts(side: Side, frame: Mapping[str, Column]) -> list[list[_Part]]:
+class _Variable:
+    """A column of the model frame, as a factor in patsy's sense. Its data are a slice of the rows."""
+
+    origin = None
+
+    def __init__(self, node: Node, column: Column) -> None:
+        self.node, self.column = node, column
+        self.levels = [False, True] if column.kind == "boolean" else list(column.levels)
+        self.values: Any = column.values
+        if self.levels:
+            self.values = pd.Categorical.from_codes(column.values.astype(int), dtype=_numbered(len(self.levels)))
+            self.info = patsy.FactorInfo(self, "categorical", {}, categories=range(len(self.levels)))
+        else:
+            self.info = patsy.FactorInfo(self, "numerical", {}, num_columns=math.prod(column.values.shape[1:]))
+
+    def name(self) -> str:
+        return 'Q("Intercept")' if self.node.label == "Intercept" else self.node.label
+
+    def eval(self, state: Any, rows: slice) -> Any:
+        return self.values[rows]
+
+    def width(self, reduced: bool) -> int:
+        """Known before the contrast is made, which takes memory in the square of the levels."""
+        if reduced and "matrix" in (self.column.contrast or {}):
+            return len(self.column.contrast["suffixes"])
+        return len(self.levels) - reduced if self.levels else self.info.num_columns
+
+    def contrast(self, reduced: bool) -> patsy.ContrastMatrix:
+        chosen = self.column.contrast or {"reference": 0}
+        if not reduced:
+            return patsy.Treatment().code_with_intercept(self.levels)
+        if "matrix" in chosen:
+            return patsy.ContrastMatrix(np.array(chosen["matrix"], dtype=float), chosen["suffixes"])
+        return patsy.Treatment(self.levels[chosen["reference"]]).code_without_intercept(self.levels)
+
+    def labels(self, contrast: patsy.ContrastMatrix | None) -> list[str]:
+        if contrast is not None:
+            return [self.name() + suffix for suffix in contrast.column_suffixes]
+        if self.values.ndim == 1:
+            return [self.name()]
+        return [f"{self.name()}[{part}]" for part in self.column.names or range(self.info.num_columns)]
+
+
+_Coding = dict[_Variable, bool]  # a term's variables, and whether each has contrasts rather than all its levels
+
+
+def _codings(side: Side, variables: Mapping[str, _Variable]) -> Iterator[_Coding]:
     """A factor has contrasts if the rest of its term is empty or lies within an earlier term.
 
     Without an intercept, the first factor keeps all its levels.
     """
-    found, spanned = [], side.intercept
-    earlier: dict[str, set[int]] = {}  # the terms that each variable is in
+    spanned = side.intercept
+    earlier: dict[_Variable, set[int]] = {variable: set() for variable in variables.values()}
     for place, term in enumerate(side.terms):
-        parts = []
-        for node in term:
-            column = frame[node.text]
-            if column.kind in ("number", "date"):
-                parts.append(_numeric_part(_label(node), column))
-                continue
-            rest = [earlier.get(other.text, set()) for other in term if other is not node]
-            reduced = spanned and (not rest or bool(set.intersection(*rest)))
-            parts.append(_factor_part(_label(node), column, reduced))
-            spanned = True
-        found.append(parts)
-        for node in term:
-            earlier.setdefault(node.text, set()).add(place)
-    return found
+        coding = {variables[node.text]: False for node in term}
+        for factor in (variable for variable in coding if variable.levels):
+            rest = [earlier[other] for other in coding if other is not factor]
+            coding[factor], spanned = spanned and (not rest or bool(set.intersection(*rest))), True
+        for variable in coding:
+            earlier[variable].add(place)
+        yield coding
 
 
-def _products(parts: list[_Part], rows: slice) -> Floats:
-    """Every product of the parts' columns, with the first part varying fastest."""
-    block = parts[0].read(rows)
-    for part in parts[1:]:
-        block = np.multiply(part.read(rows)[:, :, None], block[:, None, :], dtype=float).reshape(len(block), -1)
-    return block
+def _design_info(side: Side, frame: Mapping[str, Column], rows: int) -> patsy.DesignInfo:
+    variables = {text: _Variable(node, frame[text]) for text, node in {n.text: n for n in side.variables}.items()}
+    codings: list[_Coding] = [{}] * side.intercept + list(_codings(side, variables))
+    widths = [math.prod(variable.width(reduced) for variable, reduced in coding.items()) for coding in codings]
+    widest = list(codings[widths.index(max(widths))]) if codings else []
+    with located(widest[0].node if widest else side.node, ":".join(variable.name() for variable in widest)):
+        check_size(rows, sum(widths))
+    labels, subterms = [], OrderedDict()
+    for coding, width in zip(codings, widths, strict=True):
+        contrasts = {variable: variable.contrast(reduced) for variable, reduced in coding.items() if variable.levels}
+        subterms[patsy.Term(coding)] = [patsy.SubtermInfo(coding, contrasts, width)]
+        slowest_first = [variable.labels(contrasts.get(variable)) for variable in reversed(coding)]
+        labels += [":".join(names[::-1]) if names else "Intercept" for names in product(*slowest_first)]
+    check_labels(labels, side.node, "Rename the column.")
+    check_labels([term.name() for term in subterms], side.node, "Rename the column.")
+    return patsy.DesignInfo(labels, {variable: variable.info for variable in variables.values()}, subterms)
 
 
 def build_matrix(side: Side, frame: Mapping[str, Column], rows: int) -> Matrix:
-    terms = _term_parts(side, frame)
-    widths = [math.prod(len(part.labels) for part in parts) for parts in terms]
-    _check_width(side, rows, widths)
-    labels = ["Intercept"] * side.intercept
-    slices = {"Intercept": slice(0, 1)} if side.intercept else {}
-    places = []
-    for term, parts in zip(side.terms, terms, strict=True):
-        start = len(labels)
-        labels += [":".join(names[::-1]) for names in product(*(part.labels for part in parts[::-1]))]
-        places.append(slice(start, len(labels)))
-        slices[":".join(map(_label, term))] = places[-1]
-    check_labels(labels, side.node, "Rename the column.")
-
-    values = np.empty((rows, len(labels)))
-    step = max(_CHUNK_CELLS // max(len(labels), 1), 512)
-    for start in range(0, rows, step):
-        chunk = slice(start, start + step)
-        values[chunk, : int(side.intercept)] = 1
-        for parts, place in zip(terms, places, strict=True):
-            values[chunk, place] = _products(parts, chunk)
-    for term, place in zip(side.terms, places, strict=True):
-        if len(term) > 1 and _may_overflow(term, frame) and not np.isfinite(values[:, place]).all():
-            raise term[0].error(f"{':'.join(map(_label, term))} is too large to hold. Rescale its columns.")
-    return Matrix(values, tuple(labels), slices)
-
-
-def _may_overflow(term: tuple[Node, ...], frame: Mapping[str, Column]) -> bool:
-    return sum(frame[node.text].kind == "number" for node in term) > 1
-
-
-def _check_width(side: Side, rows: int, widths: list[int]) -> None:
-    widest = side.terms[widths.index(max(widths))] if widths else (side.node,)
-    with located(widest[0], ":".join(map(_label, widest))):
-        check_size(rows, side.intercept + sum(widths))
+    info = _design_info(side, frame, rows)
+    values = np.empty((rows, len(info.column_names)))
+    if side.terms:
+        step = max(_CHUNK_CELLS // values.shape[1], _LEAST_CHUNK_ROWS)
+        for chunk in (slice(start, start + step) for start in range(0, rows, step)):
+            (values[chunk],) = patsy.build_design_matrices([info], chunk, _NothingMissing())
+    else:
+        values[:] = 1  # without a variable patsy can't tell the number of rows
+    for term, place in info.term_slices.items():
+        if sum(not variable.levels for variable in term.factors) > 1 and not np.isfinite(values[:, place]).all():
+            raise term.factors[0].node.error(f"{term.name()} is too large to hold. Rescale its columns.")
+    return Matrix(values, tuple(info.column_names), dict(info.term_name_slices))
 
 
 def check_labels(labels: list[str], node: Node, way_out: str) -> None:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pymcmcpack.arrays import Floats
+from pymcmcpack.checks import listing
 from pymcmcpack.formula.columns import Column, Kind, as_factor, as_numbers, days, flatten
-from pymcmcpack.formula.levels import level_key, listing, positions, renumber
+from pymcmcpack.formula.levels import positions
 
 State = dict[str, Any]  # what a function learnt from the data of the fit; empty until it has
 MAX_RANGE = 10_000
@@ -29,20 +29,13 @@ def elementwise(function: Callable[..., Any], *operands: Any, kind: Kind = "numb
     return Column(kind, np.asarray(function(*arrays), dtype=np.float64))
 
 
-def _either(a: Floats, b: Floats) -> Floats:
-    return np.where((abs(a) > 0) | (abs(b) > 0), 1.0, np.where(np.isnan(a) | np.isnan(b), np.nan, 0.0))
-
-
-def _both(a: Floats, b: Floats) -> Floats:
-    return np.where((a == 0) | (b == 0), 0.0, np.where(np.isnan(a) | np.isnan(b), np.nan, 1.0))
-
-
 def either(a: Any, b: Any) -> Any:
-    return elementwise(_either, a, b, kind="boolean")
+    """True if one is, even where the other is missing."""
+    return elementwise(lambda p, q: np.where(np.fmax(abs(p), abs(q)) > 0, 1, abs(p + q)), a, b, kind="boolean")
 
 
 def both(a: Any, b: Any) -> Any:
-    return elementwise(_both, a, b, kind="boolean")
+    return negate(either(negate(a), negate(b)))
 
 
 def negate(value: Any) -> Any:
@@ -73,7 +66,7 @@ def level_numbers(state: State, factor: Column) -> Column:
     levels = state.setdefault("levels", list(factor.levels))
     codes = factor.with_levels(levels).values
     if (unseen := (codes < 0) & (factor.values >= 0)).any():
-        raise ValueError(f"The fit never saw the level {listing(factor.take(unseen).occurring())}.")
+        raise ValueError(f"The fit never saw the level {listing(map(repr, factor.take(unseen).occurring()))}.")
     return Column("number", np.where(codes < 0, np.nan, codes + 1.0))
 
 
@@ -86,27 +79,18 @@ def _ranks(state: State, operands: tuple[Any, Any]) -> list[Any]:
         if operand not in factors:
             ranks[place] = positions([operand], state["levels"])[0] + 1
             if ranks[place] == 0:
-                raise ValueError(f"Compare a factor with one of its levels: {listing(state['levels'])}.")
+                raise ValueError(f"Compare a factor with one of its levels: {listing(map(repr, state['levels']))}.")
     return ranks
 
 
 def _identities(operands: tuple[Any, Any]) -> list[Any]:
     """Numbers that are equal where the operands' labels are."""
-    numbers: dict[str, int] = {}
-
-    def number(level: Any) -> int:
-        return numbers.setdefault(level_key(level), len(numbers))
-
-    def identify(operand: Any) -> Any:
-        if not isinstance(operand, Column):
-            if isinstance(operand, list | range):
-                raise ValueError("Use %in% to compare with several values.")
-            return number(operand)
-        factor = as_factor(operand, None)
-        codes = renumber(factor.values, np.array([number(level) for level in factor.levels], dtype=int))
-        return Column("number", np.where(codes < 0, np.nan, codes))
-
-    return [identify(operand) for operand in operands]
+    if any(isinstance(x, list | range) for x in operands):
+        raise ValueError("Use %in% to compare with several values.")
+    factors = [as_factor(x, None) if isinstance(x, Column) else x for x in operands]
+    labels = [level for x in factors for level in (x.levels if isinstance(x, Column) else [x])]
+    state = {"levels": labels}
+    return [level_numbers(state, x) if isinstance(x, Column) else positions([x], labels)[0] + 1 for x in factors]
 
 
 def _compare(symbol: str, state: State, *operands: Any) -> Any:
@@ -126,8 +110,11 @@ _ARITHMETIC: dict[str, np.ufunc] = {
     "*": np.multiply,
     "/": np.divide,
     "//": np.floor_divide,
+    "%/%": np.floor_divide,
     "%": np.mod,
+    "%%": np.mod,
     "^": np.power,
+    "**": np.power,
 }
 _COMPARISONS: dict[str, np.ufunc] = {
     "==": np.equal,
@@ -138,10 +125,9 @@ _COMPARISONS: dict[str, np.ufunc] = {
     ">=": np.greater_equal,
 }
 _OTHERS: dict[str, Callable[[Any, Any], Any]] = {
-    "&": both,
-    "|": either,
-    "||": either,
-    "%in%": is_in,
+    **dict.fromkeys(["&", "&&", "and"], both),
+    **dict.fromkeys(["|", "||", "or"], either),
+    **dict.fromkeys(["%in%", "in"], is_in),
     ":": _span,
 }
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from pymcmcpack.formula.syntax import Node, parse
-from pymcmcpack.formula.terms import Side, expand
+from pymcmcpack.formula.terms import Side, distinct, expand
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Plan:
     groups: tuple[GroupPlan, ...]
     variance: Side | None
     choices: tuple[tuple[str, str, Node], ...]  # name, choice and expression
-    measured: tuple[tuple[Node, Node], ...]  # me()'s predictor and error variance
+    measured: tuple[list[Node], ...]  # me()'s predictor and error variance
 
     @property
     def sides(self) -> list[Side]:
@@ -50,20 +50,12 @@ class Plan:
         return distinct([*self.offsets, *(node for *_, node in self.choices), *(x for x, _ in self.measured)])
 
 
-def distinct(nodes: Iterable[Node]) -> list[Node]:
-    found: dict[str, Node] = {}
-    for node in nodes:
-        found.setdefault(node.text, node)
-    return list(found.values())
-
-
 @lru_cache(maxsize=256)
 def names_outside_dot(formula: str, variance: str | None) -> frozenset[str] | None:
     """The names in the response, which `.` leaves out; None if there is no `.`."""
-    left, right = parse(formula)
-    sides = [right] if variance is None else [right, parse(variance)[1]]
-    if not any(node.kind == "dot" for side in sides for node in side.walk()):
+    if not any(parse(text).has_dot for text in (formula, variance) if text is not None):
         return None
+    left = parse(formula).left
     nodes = list(left.walk()) if left else []
     callees = {node.args[0] for node in nodes if node.kind == "call"}
     names = {node.value for node in nodes if node.kind == "name" and node not in callees}
@@ -74,8 +66,7 @@ def names_outside_dot(formula: str, variance: str | None) -> frozenset[str] | No
 
 @lru_cache(maxsize=256)
 def plan_formula(formula: str, variance: str | None, dot: tuple[str, ...]) -> Plan:
-    left, right = parse(formula)
-    fixed = expand(right, dot, left)
+    left, fixed = parse(formula).left, expand(parse(formula), dot)
     calls = {name: [n for n in fixed.specials if n.callee == name] for name in ("offset", "choicevar", "me")}
     plan = Plan(
         formula=formula,
@@ -83,10 +74,10 @@ def plan_formula(formula: str, variance: str | None, dot: tuple[str, ...]) -> Pl
         responses=_responses(left) if left else (),
         fixed=fixed,
         offsets=tuple(_bind(node, "offset(log(exposure))", "object")[0] for node in calls["offset"]),
-        groups=_groups([node.args[0] for node in fixed.specials if node.callee is None], dot),
+        groups=_groups([node for node in fixed.specials if node.kind == "bar"]),
         variance=None if variance is None else _variance_side(variance, dot),
         choices=_choices(calls["choicevar"]),
-        measured=tuple(_measured(node) for node in calls["me"]),
+        measured=tuple(_bind(node, "me(x, variance=0.2)", "x", "variance") for node in calls["me"]),
     )
     _check_measured(plan)
     return plan
@@ -109,20 +100,18 @@ def _responses(left: Node) -> tuple[tuple[str, Node], ...]:
     return columns
 
 
-def _plain_side(node: Node, dot: tuple[str, ...], place: str) -> Side:
-    side = expand(node, dot)
+def _plain(side: Side, place: str) -> Side:
     if side.specials:
         raise side.specials[0].error(f"This can't stand in {place}.")
     if not side.terms and not side.intercept:
-        raise node.error(f"No term is left in {place}.")
+        raise side.node.error(f"No term is left in {place}.")
     return side
 
 
 def _variance_side(variance: str, dot: tuple[str, ...]) -> Side:
-    left, right = parse(variance)
-    if left is not None:
+    if left := parse(variance).left:
         raise left.error("variance= takes a formula with no left side, such as '~ sex'.")
-    return _plain_side(right, dot, "the variance formula")
+    return _plain(expand(parse(variance), dot), "the variance formula")
 
 
 def _choices(calls: list[Node]) -> tuple[tuple[str, str, Node], ...]:
@@ -137,11 +126,6 @@ def _choices(calls: list[Node]) -> tuple[tuple[str, str, Node], ...]:
     return tuple((name, choice, column) for (name, choice), column in found.items())
 
 
-def _measured(call: Node) -> tuple[Node, Node]:
-    predictor, variance = _bind(call, "me(x, variance=0.2)", "x", "variance")
-    return predictor, variance
-
-
 def _check_measured(plan: Plan) -> None:
     """A second use of a mismeasured predictor would silently take its observed values for the true ones."""
     variables = [variable for side in plan.sides for variable in side.variables] + list(plan.offsets)
@@ -151,13 +135,13 @@ def _check_measured(plan: Plan) -> None:
             raise predictor.error(f"{predictor.label} is measured with error, so it must appear just once.")
 
 
-def _groups(bars: list[Node], dot: tuple[str, ...]) -> tuple[GroupPlan, ...]:
+def _groups(bars: list[Node]) -> tuple[GroupPlan, ...]:
     groups: dict[object, GroupPlan] = {}
     for bar in bars:
-        part = (_plain_side(bar.args[0], dot, "a group term"), bar.value == "|")
-        for group in _classifications(bar.args[1]):
+        part = (_plain(bar.value.varying, "a group term"), bar.value.correlated)
+        for group in map(_classification, bar.value.crossings):
             if group.identity not in groups and any(group.name == other.name for other in groups.values()):
-                raise bar.args[1].error(
+                raise bar.error(
                     f"Two different classifications would both be called {group.name!r}. "
                     "Copy the column under another name for one of them."
                 )
@@ -171,28 +155,13 @@ def _group_name(ids: Iterable[Node]) -> str:
     return re.sub(r"[/\x00-\x1f]", "_", ":".join(node.label for node in ids)).strip()
 
 
-def _classifications(node: Node) -> list[GroupPlan]:
-    if node.callee == "mm":
-        return [_membership(node)]
-    if node.callee == "car":
-        ids = tuple(_bind(node, "car(area)", "area"))
-        return [GroupPlan(f"car_{_group_name(ids)}", "car", ids)]
-    return [GroupPlan(_group_name(ids), "exchangeable", ids) for ids in _crossings(node)]
-
-
-def _crossings(node: Node) -> list[tuple[Node, ...]]:
-    """`a/b` is `a` and `b:a`, as lme4 names them."""
-    if node.kind == "paren":
-        return _crossings(node.args[0])
-    if node.kind == "binary" and node.value in (":", "/"):
-        left, right = (_crossings(arg) for arg in node.args)
-        if node.value == "/":
-            return left + [tuple(distinct(inner + left[-1])) for inner in right]
-        if len(left) == len(right) == 1:
-            return [tuple(distinct(left[0] + right[0]))]
-    if node.kind not in ("name", "call", "index", "attribute") or node.callee in ("mm", "car"):
-        raise node.error("After the bar comes one of g, a:b, a/b, mm(id1, id2) or car(area).")
-    return [(node,)]
+def _classification(ids: tuple[Node, ...]) -> GroupPlan:
+    if len(ids) == 1 and ids[0].callee == "mm":
+        return _membership(ids[0])
+    if len(ids) == 1 and ids[0].callee == "car":
+        ids = tuple(_bind(ids[0], "car(area)", "area"))
+        return GroupPlan(f"car_{_group_name(ids)}", "car", ids)
+    return GroupPlan(_group_name(ids), "exchangeable", ids)
 
 
 def _membership(call: Node) -> GroupPlan:

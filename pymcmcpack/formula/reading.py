@@ -6,11 +6,12 @@ import numpy as np
 
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula.columns import Column, not_numbers
-from pymcmcpack.formula.evaluate import Evaluator, located
+from pymcmcpack.formula.evaluate import Evaluator
 from pymcmcpack.formula.groups import Classification
-from pymcmcpack.formula.plan import Plan, distinct
+from pymcmcpack.formula.plan import Plan
 from pymcmcpack.formula.rows import Gaps
-from pymcmcpack.formula.syntax import Node
+from pymcmcpack.formula.syntax import Node, located
+from pymcmcpack.formula.terms import distinct
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pymcmcpack.checks import listing
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula.assemble import assemble
-from pymcmcpack.formula.columns import Column, as_factor, days, not_numbers
+from pymcmcpack.formula.columns import Column, as_factor, days, not_numbers, read_column
 from pymcmcpack.formula.design import Design
-from pymcmcpack.formula.evaluate import Evaluator, located
+from pymcmcpack.formula.evaluate import Evaluator
 from pymcmcpack.formula.frames import Table
 from pymcmcpack.formula.functions import as_type
 from pymcmcpack.formula.groups import ids_key
 from pymcmcpack.formula.learning import from_plain
-from pymcmcpack.formula.levels import listing, positions
+from pymcmcpack.formula.levels import positions
 from pymcmcpack.formula.plan import Plan, plan_formula
 from pymcmcpack.formula.reading import read_variables
 from pymcmcpack.formula.storage import load_column
-from pymcmcpack.formula.syntax import Node
+from pymcmcpack.formula.syntax import Node, located
 
 
 @contextmanager
@@ -105,7 +106,8 @@ def _as_fitted(column: Column, description: Mapping[str, Any]) -> Column:
         return replace(column, names=description["names"])
     levels = description["levels"]
     if unseen := _unseen(column, levels):
-        raise ValueError(f"The fit never saw the level {listing(unseen)}. Its levels are {listing(levels)}.")
+        new, known = listing(map(repr, unseen)), listing(map(repr, levels))
+        raise ValueError(f"The fit never saw the level {new}. Its levels are {known}.")
     return replace(column.with_levels(levels), contrast=description["contrast"])
 
 
@@ -153,7 +155,7 @@ class _Replay(Evaluator):
             key = next((key for key in self.memory["keys"].get(node.text, [name]) if key in self.table), None)
             parts = [f"{name}[{place}]" for place in range(len(description["keys"]))]
             if key is not None:
-                column = self.read(key)
+                column = read_column(self.table[key])
                 # Text may name new groups where the fit had numbers. Any other use of it fails later.
                 maybe_ids = column.is_factor and description["kind"] == "number" and _has_text(column)
                 self.columns[name] = column if maybe_ids else _as_kind(column, description)

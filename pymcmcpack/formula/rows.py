@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from pymcmcpack.arrays import Floats, Ints
+from pymcmcpack.checks import suggestion
 from pymcmcpack.exceptions import DataWarning, FormulaError, warn
 from pymcmcpack.formula.columns import Column, Mask, as_numbers, read_column
-from pymcmcpack.formula.evaluate import Evaluator, suggestion
+from pymcmcpack.formula.evaluate import Evaluator
 from pymcmcpack.formula.syntax import Node
 
 

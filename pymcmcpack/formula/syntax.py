@@ -1,39 +1,23 @@
-"""Text to a tree. One grammar reads R's spelling and Python's, with R's precedence."""
+"""Parses a formula's terms with patsy and its expressions with `ast`, and maps both back to the user's text."""
 
 import ast
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any
+
+from patsy import Origin, PatsyError
+from patsy.infix_parser import ParseNode
+from patsy.parse_formula import parse_formula
 
 from pymcmcpack.exceptions import FormulaError
+from pymcmcpack.formula.tokens import EXTRA_OPERATORS, MAX_DEPTH, NAME, TOO_DEEP, WIDTH, Token, error_at, tokenize
 
-MAX_LENGTH = 100_000
-MAX_DEPTH = 60
-
-_NAME = r"(?:[^\W\d]|\.(?=[^\W\d]))[\w.\u0300-\u036f\u0900-\u0dff\u0e31-\u0e4e]*"  # with combining marks
-_TOKEN = re.compile(
-    rf"""(?P<space>\s+|\#.*)
-    |(?P<number>(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?L?)
-    |(?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    |(?P<quoted>`[^`]+`)
-    |(?P<symbol>%in%|%/%|%%|\*\*|//|&&|\|\||[<>=!]=|(?:and|or|not|in)(?![\w.])|[-+*/%^:~|&!<>=,$()\[\]{{}}])
-    |(?P<name>{_NAME})
-    |(?P<dot>\.)""",
-    re.VERBOSE,
-)
-_SYNONYMS = {"**": "^", "%%": "%", "%/%": "//", "&&": "&", "and": "&", "or": "|", "not": "!", "in": "%in%"}
-_RANKS = ["| ||", "&", "!", "== != < > <= >=", "+ -", "* / // %", "%in%", ":", "sign", "^"]
-_RANK = {symbol: rank for rank, symbols in enumerate(_RANKS, 1) for symbol in symbols.split()}
-_KEYWORDS = {"TRUE": True, "True": True, "FALSE": False, "False": False, "NULL": None, "None": None}
-
-
-class Token(NamedTuple):
-    kind: str
-    text: str
-    start: int
-    end: int
+_CONSTANTS: dict[str, Any] = {"TRUE": True, "True": True, "FALSE": False, "False": False}
+_CONSTANTS |= {"NULL": None, "None": None, ":": slice(None)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +28,7 @@ class Node:
     value: Any
     args: tuple["Node", ...]
     text: str
-    source: str
-    start: int
-    end: int
+    origin: Origin
 
     @property
     def label(self) -> str:
@@ -64,211 +46,162 @@ class Node:
         return [arg for arg in given if arg.kind != "keyword"], named
 
     def walk(self) -> Iterator["Node"]:
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            pending.extend(reversed(node.args))
+        yield self
+        for arg in self.args:
+            yield from arg.walk()
 
     def named(self, name: str) -> "Node":
         """A name that stands at this place in the formula."""
-        text = name if re.fullmatch(_NAME, name) and name not in _KEYWORDS else f"`{name}`"
-        return Node("name", name, (), text, self.source, self.start, self.end)
+        text = name if re.fullmatch(NAME, name) and name not in _CONSTANTS else f"`{name}`"
+        return Node("name", name, (), text, self.origin)
 
     def error(self, message: str) -> FormulaError:
-        return _error_at(message, self.source, self.start, self.end)
+        return error_at(message, self.origin)
+
+    def blame(self, error: Exception, subject: str = "") -> FormulaError:
+        reason = str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}"
+        return self.error(f"{subject or self.label[:80]}: {reason}")
 
 
-def _error_at(message: str, source: str, start: int, end: int) -> FormulaError:
-    first = max(start - 60, 0)
-    line = re.sub(r"\s", " ", source[first : first + 120])
-    carets = " " * (start - first) + "^" * max(min(end, first + 120) - start, 1)
-    return FormulaError(f"{message}\n    {line}\n    {carets}")
+@contextmanager
+def located(node: Node, subject: str = "") -> Iterator[None]:
+    """Point at `node` in any error, including those of the user's own functions."""
+    try:
+        yield
+    except FormulaError:
+        raise
+    except Exception as error:
+        raise node.blame(error, subject) from error
 
 
-def _tokenize(source: str) -> Iterator[Token]:
-    position = 0
-    while position < len(source):
-        match = _TOKEN.match(source, position)
-        if match is None:
-            unclosed = source[position] in "\"'`"
-            message = "This quote is empty or never closed." if unclosed else "This character has no meaning."
-            raise _error_at(f"{message} An unusual column name goes in `backticks`.", source, position, 0)
-        if match.lastgroup != "space":
-            yield Token(str(match.lastgroup), match.group(), *match.span())
-        position = match.end()
-    yield Token("end", "", position, position)
-
-
-class _Parser:
-    """Precedence climbing. A run of `+` and `-` makes one node, so that long formulas stay shallow."""
+class Formula:
+    """The left side as an expression, if there is one, and the right side as patsy's tree of terms."""
 
     def __init__(self, source: str) -> None:
-        self.source = source
-        self.tokens = list(_tokenize(source))
-        self.position = 0
-        self.depth = 0
-
-    @property
-    def next(self) -> Token:
-        return self.tokens[self.position]
-
-    def take(self) -> Token:
-        self.position += 1
-        return self.tokens[self.position - 1]
-
-    def accept(self, symbol: str) -> bool:
-        found = self.next.text == symbol
-        self.position += found
-        return found
-
-    def expect(self, symbol: str, wanted: str) -> None:
-        if not self.accept(symbol):
-            raise self.unexpected(wanted)
-
-    def unexpected(self, wanted: str) -> FormulaError:
-        token = self.next
-        found = repr(token.text[:40]) if token.text else "the end of the formula"
-        if token.kind in ("name", "number") and self.tokens[self.position - 1].kind in ("name", "number"):
-            found += ". A column name that has spaces or starts with a digit goes in `backticks`"
-        return _error_at(f"Expected {wanted} but found {found}.", self.source, token.start, token.end)
-
-    def node(self, kind: str, value: Any, args: list[Node], text: str, start: int) -> Node:
-        return Node(kind, value, tuple(args), text, self.source, start, self.tokens[self.position - 1].end)
-
-    def deepen(self) -> None:
-        self.depth += 1
-        if self.depth > MAX_DEPTH:
-            raise _error_at(f"The formula nests over {MAX_DEPTH} deep.", self.source, self.next.start, 0)
-
-    def formula(self) -> tuple[Node | None, Node]:
-        left = None if self.next.text == "~" else self.expression()
-        if left is not None and self.next.kind == "end":
-            return None, left
-        self.expect("~", "an operator" if any(t.text == "~" for t in self.tokens) else "'~', as in 'y ~ x',")
-        right = self.expression()
-        self.expect("", "an operator")
-        return left, right
-
-    def expression(self, lowest: int = 1) -> Node:
-        depth = self.depth
-        self.deepen()
-        left = self.operand()
-        while (symbol := _SYNONYMS.get(self.next.text, self.next.text)) in _RANK and _RANK[symbol] >= lowest:
-            if symbol == "!" or self.next.kind != "symbol":
-                break
-            left = self.sum(left) if symbol in ("+", "-") else self.binary(left, symbol)
-            self.deepen()
-        self.depth = depth
-        return left
-
-    def binary(self, left: Node, symbol: str) -> Node:
-        written = self.take().text
-        right = self.expression(_RANK[symbol] + (symbol != "^"))
-        text = f"{left.text}:{right.text}" if symbol == ":" else f"{left.text} {written} {right.text}"
-        return self.node("binary", symbol, [left, right], text, left.start)
-
-    def sum(self, first: Node) -> Node:
-        signs, args = ["+"], [first]
-        while self.next.text in ("+", "-"):
-            signs.append(self.take().text)
-            args.append(self.expression(_RANK["+"] + 1))
-        text = " ".join(f"{sign} {arg.text}" for sign, arg in zip(signs, args, strict=True))[2:]
-        return self.node("sum", tuple(signs), args, text, first.start)
-
-    def operand(self) -> Node:
-        if self.next.text not in ("+", "-", "~", "!", "not"):
-            return self.suffixes(self.atom())
-        token = self.take()
-        inner = self.expression(_RANK["!" if token.text in ("!", "not") else "sign"])
-        text = token.text + " " * (token.text == "not") + inner.text
-        return self.node("unary", token.text if token.text in "+-" else "!", [inner], text, token.start)
-
-    def atom(self) -> Node:
-        if self.next.kind in ("symbol", "end") and self.next.text not in ("(", "[", "{"):
-            raise self.unexpected("a name or a number")
-        token = self.take()
-        if token.kind == "symbol":
-            return self.brackets(token)
-        if token.kind in ("number", "string") or token.text in _KEYWORDS:
-            return self.node("literal", self.literal(token), [], token.text, token.start)
-        dot = self.node("dot", None, [], ".", token.start)
-        return dot if token.kind == "dot" else dot.named(token.text.strip("`"))
-
-    def literal(self, token: Token) -> Any:
+        self._tokens = tokenize(source)
+        tildes = [place for place, token in enumerate(self._tokens) if token.patsy == "~"]
+        if len(tildes) > 1:
+            raise self._node(tildes[1], tildes[1] + 1).error("A formula has only one '~'.")
+        self._right_start = tildes[0] + 1 if tildes else 0
+        self.left = self._expression(0, tildes[0]) if tildes and tildes[0] else None
+        right = self._tokens[self._right_start :]
+        self.has_dot = any(token.text == "." for token in right)
         try:
-            if token.kind == "number":
-                digits = token.text.removesuffix("L")
-                return int(digits) if digits.isdigit() and len(digits) < 20 else float(digits)
-            if token.kind == "string":
-                return ast.literal_eval(token.text) if "\\" in token.text else token.text[1:-1]
-        except (ValueError, SyntaxError):
-            raise _error_at(f"This {token.kind} can't be read.", self.source, *token[2:]) from None
-        return _KEYWORDS[token.text]
+            (self.right,) = parse_formula("".join(t.patsy.ljust(WIDTH) for t in right), EXTRA_OPERATORS).args
+        except PatsyError as error:
+            raise self.place(error).error("Expected a term, or an operator between terms.") from None
 
-    def brackets(self, opening: Token) -> Node:
-        closing = {"(": ")", "[": "]", "{": "}"}[opening.text]
-        items = self.items(closing, self.pair if closing == "}" else self.expression)
-        grouping = closing == ")" and len(items) == 1 and self.tokens[self.position - 2].text != ","
-        kind = "paren" if grouping else "dict" if closing == "}" else "list"
-        return self.node(kind, None, items, opening.text + _joined(items) + closing, opening.start)
+    def place(self, found: ParseNode | PatsyError) -> Node:
+        """The text that a part of patsy's tree covers."""
+        return self._node(*_span(self._right_start, found.origin.start, found.origin.end))
 
-    def items(self, closing: str, item: Callable[[], Node]) -> list[Node]:
-        found = []
-        while not self.accept(closing):
-            found.append(item())
-            if self.next.text != closing:
-                self.expect(",", repr(closing))
-        return found
+    def variable(self, leaf: ParseNode) -> Node:
+        return self._expression(*_span(self._right_start, leaf.token.origin.start, leaf.token.origin.end))
 
-    def pair(self) -> Node:
-        key = self.expression(_RANK[":"] + 1)
-        self.expect(":", "':'")
-        value = self.expression()
-        return self.node("list", None, [key, value], f"{key.text}: {value.text}", key.start)
+    def _node(self, first: int, stop: int, kind: str = "terms", value: Any = None, args: Any = ()) -> Node:
+        tokens = self._tokens[first:stop]
+        text = "".join(token.text for token in tokens).replace(", )", ",)")
+        return Node(kind, value, tuple(args), text, Origin.combine([tokens[0], tokens[-1]]))
 
-    def argument(self) -> Node:
-        if self.next.kind != "name" or self.tokens[self.position + 1].text != "=":
-            return self.expression()
-        name, _, value = self.take(), self.take(), self.expression()
-        return self.node("keyword", name.text, [value], f"{name.text}={value.text}", name.start)
+    def _expression(self, first: int, stop: int) -> Node:
+        try:
+            tree = ast.parse("".join(token.python.ljust(WIDTH) for token in self._tokens[first:stop]), mode="eval")
+        except SyntaxError as error:
+            place = min(first + max((error.offset or 1) - 1, 0) // WIDTH, stop - 1)
+            raise self._node(place, place + 1).error("This can't stand here.") from None
+        except (RecursionError, MemoryError):  # how Python's parser reports too many operators
+            raise self._node(first, stop).error(TOO_DEEP) from None
+        return self._convert(tree.body, first, 0)
 
-    def subscript(self) -> Node:
-        start = self.next.start
-        if self.accept(":"):
-            return self.node("literal", slice(None), [], ":", start)
-        return self.expression()
+    def _convert(self, tree: Any, base: int, depth: int) -> Node:
+        """Python's tree of the stand-ins that start at token `base`, with the user's names and operators."""
+        first, stop = _span(base, tree.col_offset, tree.end_col_offset)
+        token = self._tokens[first]
+        if depth > MAX_DEPTH:
+            raise error_at(TOO_DEEP, token.origin)
 
-    def suffixes(self, node: Node) -> Node:
-        while True:
-            if node.kind in ("name", "attribute") and self.accept("("):
-                args = self.items(")", self.argument)
-                node = self.node("call", None, [node, *args], f"{node.text}({_joined(args)})", node.start)
-            elif self.accept("["):
-                args = self.items("]", self.subscript)
-                node = self.node("index", None, [node, *args], f"{node.text}[{_joined(args)}]", node.start)
-            elif self.accept("$"):
-                if self.next.kind not in ("name", "quoted"):
-                    raise self.unexpected("a name")
-                key = self.take()
-                name = self.node("literal", key.text.strip("`"), [], key.text, key.start)
-                node = self.node("index", None, [node, name], f"{node.text}${key.text}", node.start)
-            elif self.next.kind == "name" and self.next.text.startswith("."):
-                for part in self.take().text[1:].split("."):
-                    node = self.node("attribute", part, [node], f"{node.text}.{part}", node.start)
-                    self.deepen()
-            else:
-                return node
-            self.deepen()
+        def node(kind: str, value: Any, *children: Any) -> Node:
+            return self._node(first, stop, kind, value, [self._convert(child, base, depth + 1) for child in children])
+
+        match tree:
+            case ast.Name():
+                return _atom(token)
+            case ast.Call(func=ast.Name() | ast.Attribute()) if token.kind not in ("number", "string"):
+                return node("call", None, tree.func, *tree.args)
+            case ast.Starred():
+                return node("keyword", token.text[:-1], tree.value)
+            case ast.List() | ast.Tuple():
+                return node("list", None, *tree.elts)
+            case ast.Dict():
+                return node("dict", None, *chain(*zip(tree.keys, tree.values, strict=True)))
+            case ast.Subscript():
+                return node("index", None, tree.value, *getattr(tree.slice, "elts", [tree.slice]))
+            case ast.Attribute():
+                return self._member(node("attribute", None, tree.value), stop, depth)
+            case ast.UnaryOp():
+                goes_on = any(after.python in ("<", "&", "<<", "+") for after in self._tokens[stop : stop + 1])
+                if token.text in ("!", "not ") and goes_on:  # as in a * !b + c, where R would negate b + c
+                    raise node("unary", None).error("Use parentheses to show how much is negated.")
+                return node("unary", token.text if token.text in "+-" else "!", tree.operand)
+            case ast.BinOp() | ast.BoolOp() | ast.Compare():
+                operands = _operands(tree)
+                symbols = [self._operator_after(_span(base, 0, each.end_col_offset)[1]) for each in operands[:-1]]
+                return node("operators", symbols, *operands)
+        raise node("unknown", None).error("This can't be part of an expression.")
+
+    def _operator_after(self, place: int) -> str:
+        while self._tokens[place].text == ")":
+            place += 1
+        return self._tokens[place].text.strip()
+
+    def _member(self, whole: Node, stop: int, depth: int) -> Node:
+        """`frame$column`, or a run of attributes such as `.str.lower`."""
+        (owner,), last = whole.args, self._tokens[stop - 1]
+        if last.python == "_":
+            key = Node("literal", last.text.strip("`"), (), last.text, last.origin)
+            return Node("index", None, (owner, key), whole.text, whole.origin)
+        names = last.text.split(".")[1:]
+        if depth + len(names) + sum(part.kind == "attribute" for part in owner.walk()) > MAX_DEPTH:
+            raise whole.error(TOO_DEEP)
+        text = whole.text.removesuffix(last.text)
+        for name in names:
+            text += f".{name}"
+            owner = Node("attribute", name, (owner,), text, whole.origin)
+        return owner
 
 
-def _joined(nodes: list[Node]) -> str:
-    return ", ".join(node.text for node in nodes)
+def _span(base: int, start: int, end: int) -> tuple[int, int]:
+    """The tokens behind a stretch of stand-ins."""
+    return base + start // WIDTH, base + (end - 1) // WIDTH + 1
+
+
+def _operands(tree: Any) -> list[Any]:
+    """Those of a run of operators that apply from left to right, so that a long sum stays shallow."""
+    if not isinstance(tree, ast.BinOp):
+        return tree.values if isinstance(tree, ast.BoolOp) else [tree.left, *tree.comparators]
+    later = []
+    while isinstance(tree, ast.BinOp):
+        later.append(tree.right)
+        tree = tree.left
+    return [tree, *reversed(later)]
+
+
+def _atom(token: Token) -> Node:
+    text, value = token.text, _CONSTANTS.get(token.text)
+    if token.kind == "name" and text not in _CONSTANTS:
+        dot = Node("dot", None, (), ".", token.origin)
+        return dot if text == "." else dot.named(text.strip("`"))
+    try:
+        if token.kind == "number":
+            digits = text.removesuffix("L")
+            value = int(digits) if digits.isdigit() and len(digits) < 20 else float(digits)
+        elif token.kind == "string":
+            value = ast.literal_eval(text) if "\\" in text else text[1:-1]
+    except (ValueError, SyntaxError):
+        raise error_at(f"This {token.kind} can't be read.", token.origin) from None
+    return Node("literal", value, (), text, token.origin)
 
 
 @lru_cache(maxsize=256)
-def parse(formula: str) -> tuple[Node | None, Node]:
-    """The left side, if there is one, and the right side."""
-    if len(formula) > MAX_LENGTH:
-        raise FormulaError(f"The formula has {len(formula):,} characters; the limit is {MAX_LENGTH:,}.")
-    return _Parser(formula).formula()
+def parse(formula: str) -> Formula:
+    return Formula(formula)

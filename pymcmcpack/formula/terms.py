@@ -1,15 +1,27 @@
-"""R's formula algebra: the right side of a formula to an ordered list of terms."""
+"""The right side of a formula to terms in R's order, by patsy's algebra."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from pymcmcpack.formula.syntax import Node
+from patsy import Term
+from patsy.desc import Evaluator, IntermediateExpr
+from patsy.infix_parser import ParseNode
+
+from pymcmcpack.formula.syntax import Formula, Node
+from pymcmcpack.formula.tokens import MAX_DEPTH, TOO_DEEP
 
 MAX_TERMS = 5_000
-MAX_PRODUCTS = 250_000
+MAX_PRODUCTS = 100_000  # pairs of terms multiplied in all, which bounds the time
 SPECIAL_CALLS = ("offset", "me", "choicevar")
 
-_Term = frozenset[str]
+
+class Bar(NamedTuple):
+    """The value of a group term's node."""
+
+    varying: "Side"
+    correlated: bool
+    crossings: list[tuple[Node, ...]]  # the ids of each classification
 
 
 @dataclass(frozen=True)
@@ -28,139 +40,176 @@ class Side:
         return [variable for term in self.terms for variable in term]
 
 
-def is_bar(node: Node) -> bool:
-    return node.kind == "binary" and node.value in ("|", "||")
+def distinct(nodes: Iterable[Node]) -> list[Node]:
+    found: dict[str, Node] = {}
+    for node in nodes:
+        found.setdefault(node.text, node)
+    return list(found.values())
 
 
-def expand(node: Node, dot: tuple[str, ...], response: Node | None = None) -> Side:
-    """Expand `node`, with the columns in `dot` standing for `.`."""
-    algebra = _Algebra(dot)
-    terms = algebra.terms(node, additive=True)
-    if response is not None and frozenset([response.text]) in terms:
-        terms.remove(frozenset([response.text]))
-        algebra.notes.append(f"The response {response.label} is also on the right side, where it is ignored.")
-    order = {text: place for place, text in enumerate(algebra.variables)}
-    if response is not None:
-        order[response.text] = -1
-    ordered = tuple(
-        tuple(algebra.variables[text] for text in sorted(term, key=order.__getitem__))
-        for term in sorted(terms, key=len)
-    )
-    mentioned, specials = tuple(algebra.variables.values()), tuple(algebra.specials.values())
-    return Side(node, algebra.intercept, ordered, mentioned, specials, tuple(algebra.notes))
+def expand(formula: Formula, dot: tuple[str, ...]) -> Side:
+    """The right side, with the columns in `dot` standing for `.`."""
+    return _Algebra(formula, dot).side(formula.right, formula.left)
 
 
-class _Algebra:
-    def __init__(self, dot: tuple[str, ...]) -> None:
-        self.dot = dot
-        self.intercept = True
-        self.adding = True
+def _expr(terms: Iterable[Term]) -> IntermediateExpr:
+    return IntermediateExpr(False, None, False, list(terms))
+
+
+class _Algebra(Evaluator):
+    """Adds `.`, `%in%`, group terms, limits, and R's rule that the last 0 or 1 anywhere decides the intercept.
+
+    A factor of a `Term` is the text of its node.
+    """
+
+    def __init__(self, formula: Formula, dot: tuple[str, ...], depth: int = 0) -> None:
+        super().__init__()
+        self.formula, self.dot, self.depth = formula, dot, depth
+        self.intercept = self.adding = True
+        self.products = 0
         self.variables: dict[str, Node] = {}
         self.specials: dict[str, Node] = {}
         self.notes: list[str] = []
+        self.add_op("EXPANDED", 0, lambda _, tree: tree.token)
 
-    def terms(self, node: Node, additive: bool = False) -> list[_Term]:
-        """`additive` says that only `+` stands between this node and the whole side."""
-        if node.callee in SPECIAL_CALLS or (node.kind == "paren" and is_bar(node.args[0])):
-            return self.special(node, additive)
-        match node.kind:
-            case "paren":
-                return self.terms(node.args[0], additive)
-            case "sum":
-                return self.sum(node, node.value, additive)
-            case "unary" if node.value in "+-":
-                return self.sum(node, [node.value], additive)
-            case "binary":
-                return self.binary(node)
-            case "literal" if type(node.value) in (int, float) and node.value in (0, 1):
-                self.intercept = bool(node.value) == self.adding
-                return []
-            case "literal":
+    def side(self, tree: ParseNode, response: Node | None = None) -> Side:
+        terms = [frozenset(term.factors) for term in self.expand(tree).terms]
+        for text, node in self.specials.items():
+            if [term for term in terms if text in term] != [{text}]:
+                what = f"{node.callee}()" if node.callee else "A group term"
+                raise node.error(f"{what} must be added with +. It can't be subtracted or be in an interaction.")
+            terms[terms.index(frozenset([text]))] = frozenset([node.args[1].text] if node.callee == "me" else [])
+        order = {text: place for place, text in enumerate(self.variables)}
+        kept = dict.fromkeys(filter(None, terms))
+        if response is not None:
+            order[response.text] = -1
+            if (itself := frozenset([response.text])) in kept:
+                del kept[itself]
+                self.notes.append(f"The response {response.label} is also on the right side, where it is ignored.")
+        ordered = [[self.variables[text] for text in sorted(term, key=order.__getitem__)] for term in kept]
+        return Side(
+            self.formula.place(tree),
+            self.intercept,
+            tuple(map(tuple, sorted(ordered, key=len))),
+            tuple(self.variables.values()),
+            tuple(self.specials.values()),
+            tuple(self.notes),
+        )
+
+    def expand(self, tree: ParseNode) -> IntermediateExpr:
+        if self.depth > MAX_DEPTH:
+            raise self.formula.place(tree).error(TOO_DEEP)
+        self.depth += 1
+        match tree.type:
+            case "PYTHON_EXPR":
+                found = self.variable(self.formula.variable(tree))
+            case "+" | "-":
+                found = self.sum(tree)
+            case "*" | "/" | ":":
+                found = self.apply(tree.type, *map(self.operand, tree.args), tree=tree)
+            case "@":
+                inner, outer = map(self.operand, tree.args)
+                found = self.apply(":", inner, _expr([Term([f for t in outer.terms for f in t.factors])]), tree=tree)
+            case "**":
+                found = self.power(tree)
+            case "|" | ">>":
+                found = self.bar(tree)
+            case _:
+                node, symbol = self.formula.place(tree), self.formula.place(tree.token).text.strip()
+                raise node.error(f"'{symbol}' has no meaning between terms. Write I({node.text}).")
+        self.depth -= 1
+        return found
+
+    def apply(self, symbol: str, *operands: IntermediateExpr, tree: ParseNode) -> IntermediateExpr:
+        """patsy's operator, unless the result would be absurdly large."""
+        left, right = (len(operand.terms) for operand in operands)
+        self.products += left * right
+        if self.products > MAX_PRODUCTS:
+            raise self.formula.place(tree).error(
+                f"This brings the products to {self.products:,} terms; the limit is {MAX_PRODUCTS:,}."
+            )
+        found = self.eval(ParseNode(symbol, None, [ParseNode("EXPANDED", x, [], None) for x in operands], None))
+        self.check_count(len(found.terms), tree)
+        return found
+
+    def check_count(self, count: int, tree: ParseNode) -> None:
+        if count > MAX_TERMS:
+            raise self.formula.place(tree).error(
+                f"This expands to at least {count:,} terms; the limit is {MAX_TERMS:,}. Use fewer interactions."
+            )
+
+    def variable(self, node: Node) -> IntermediateExpr:
+        if node.kind == "literal":
+            if type(node.value) not in (int, float) or node.value not in (0, 1):
                 raise node.error("The only constants that can be terms are 0 and 1. Put arithmetic in I().")
-            case "dot" if not self.dot:
-                raise node.error("'.' stands for the other columns of data, and there are none.")
-            case "dot":
-                return [self.variable(node.named(name)) for name in self.dot]
-        return [self.variable(node)]
+            self.intercept = bool(node.value) == self.adding
+            return _expr([])
+        if node.kind == "dot" and not self.dot:
+            raise node.error("'.' stands for the other columns of data, and there are none.")
+        if node.callee == "me":
+            if len(node.args) < 2 or node.args[1].kind == "keyword":
+                raise node.error("Write me(x, variance=0.2), with the variance of the error in x.")
+            self.variables.setdefault(node.args[1].text, node.args[1])
+        nodes = [node.named(name) for name in self.dot] if node.kind == "dot" else [node]
+        seen = self.specials if node.kind == "bar" or node.callee in SPECIAL_CALLS else self.variables
+        return _expr(Term([seen.setdefault(each.text, each).text]) for each in nodes)
 
-    def variable(self, node: Node) -> _Term:
-        self.variables.setdefault(node.text, node)
-        return frozenset([node.text])
-
-    def special(self, node: Node, additive: bool) -> list[_Term]:
-        if not additive:
-            what = f"{node.callee}()" if node.callee else "A group term"
-            raise node.error(f"{what} must be added with +. It can't be subtracted or be in an interaction.")
-        self.specials.setdefault(node.text, node)
-        if node.callee != "me":
-            return []
-        positional, _ = node.arguments()
-        if not positional:
-            raise node.error("Write me(x, variance=0.2), with the variance of the error in x.")
-        return [self.variable(positional[0])]
-
-    def sum(self, node: Node, signs: Iterable[str], additive: bool) -> list[_Term]:
-        found: dict[_Term, None] = {}
-        for sign, arg in zip(signs, node.args, strict=True):
+    def sum(self, tree: ParseNode) -> IntermediateExpr:
+        """A loop, because patsy's own + and - recurse once for each term and take quadratic time."""
+        parts: list[tuple[str, ParseNode]] = []
+        rest = tree
+        while rest.type in ("+", "-") and len(rest.args) == 2:
+            parts.append((rest.type, rest.args[1]))
+            rest = rest.args[0]
+        parts.append((rest.type, rest.args[0]) if rest.type in ("+", "-") else ("+", rest))
+        found: dict[Term, None] = {}
+        for sign, part in reversed(parts):
             if sign == "+":
-                found.update(dict.fromkeys(self.terms(arg, additive)))
-                _check_count(len(found), node)
+                found.update(dict.fromkeys(self.expand(part).terms))
+                self.check_count(len(found), tree)
                 continue
             self.adding = not self.adding
-            for term in self.terms(arg):
+            for term in self.expand(part).terms:
                 found.pop(term, None)
             self.adding = not self.adding
-        return list(found)
+        return _expr(found)
 
-    def binary(self, node: Node) -> list[_Term]:
-        if is_bar(node):
-            raise node.error("A group term needs its own parentheses, as in y ~ x + (1 | g).")
-        if node.value == "^":
-            return self.power(node)
-        if node.value not in (":", "*", "/", "%in%"):
-            raise node.error(f"'{node.value}' has no meaning between terms. Write I({node.text}).")
-        left, right = (self.operand(arg) for arg in node.args)
-        if node.value == "%in%":
-            return _products(left, [frozenset().union(*right)], node)
-        if node.value == "/":
-            return _distinct(left + _products([frozenset().union(*left)], right, node), node)
-        products = _products(left, right, node)
-        return products if node.value == ":" else _distinct(left + right + products, node)
+    def operand(self, tree: ParseNode) -> IntermediateExpr:
+        found = self.expand(tree)
+        if not found.terms:
+            raise self.formula.place(tree).error("There is no variable here to interact with. Put arithmetic in I().")
+        return found
 
-    def operand(self, node: Node) -> list[_Term]:
-        terms = self.terms(node)
-        if not terms:
-            raise node.error("There is no variable here to interact with. Put arithmetic in I().")
-        return terms
-
-    def power(self, node: Node) -> list[_Term]:
-        base, exponent = self.operand(node.args[0]), node.args[1].value
-        if node.args[1].kind != "literal" or type(exponent) is not int or exponent < 1:
+    def power(self, tree: ParseNode) -> IntermediateExpr:
+        """One product at a time, so that the limits stop it early."""
+        node, exponent = self.formula.place(tree), self.formula.place(tree.args[1]).text.removesuffix("L")
+        found = base = self.operand(tree.args[0])
+        if not exponent.isdecimal() or float(exponent) < 1:
             raise node.error(f"A power of terms must be a whole number. For arithmetic write I({node.text}).")
-        if len(base) == 1:
-            self.notes.append(f"{node.text} means {node.args[0].text}. For a power write I({node.text}).")
-        terms = base
-        for _ in range(min(exponent, len(base)) - 1):
-            terms = _products(base, terms, node)
-        return terms
+        if len(base.terms) == 1:
+            self.notes.append(f"{node.text} means {':'.join(base.terms[0].factors)}. For a power write I({node.text}).")
+        for _ in range(int(min(float(exponent), len(base.terms))) - 1):
+            found, before = self.apply(":", base, found, tree=tree), found
+            if found.terms == before.terms:
+                break
+        return found
 
+    def bar(self, tree: ParseNode) -> IntermediateExpr:
+        node, (left, right) = self.formula.place(tree), tree.args
+        if tree.origin.start == left.origin.start:
+            raise node.error("A group term needs its own parentheses, as in y ~ x + (1 | g).")
+        varying = _Algebra(self.formula, self.dot, self.depth).side(left)
+        bar = Bar(varying, tree.type == "|", self.crossings(right, self.depth))
+        return self.variable(Node("bar", bar, (), node.text, node.origin))
 
-def _products(left: list[_Term], right: list[_Term], node: Node) -> list[_Term]:
-    if len(left) * len(right) > MAX_PRODUCTS:
-        raise node.error(
-            f"This multiplies {len(left):,} terms by {len(right):,}; a formula may have {MAX_TERMS:,} in all."
-        )
-    return _distinct([a | b for a in left for b in right], node)
-
-
-def _distinct(terms: list[_Term], node: Node) -> list[_Term]:
-    terms = list(dict.fromkeys(terms))
-    _check_count(len(terms), node)
-    return terms
-
-
-def _check_count(count: int, node: Node) -> None:
-    if count > MAX_TERMS:
-        raise node.error(
-            f"This expands to at least {count:,} terms; the limit is {MAX_TERMS:,}. Use fewer interactions."
-        )
+    def crossings(self, tree: ParseNode, depth: int) -> list[tuple[Node, ...]]:
+        """`a/b` is `a` and `b:a`, as lme4 names them."""
+        if tree.type == "PYTHON_EXPR":
+            return [(self.formula.variable(tree),)]
+        if tree.type in (":", "/") and depth < MAX_DEPTH:
+            left, right = (self.crossings(arg, depth + 1) for arg in tree.args)
+            if tree.type == "/":
+                return left + [tuple(distinct(inner + left[-1])) for inner in right]
+            if len(left) == len(right) == 1:
+                return [tuple(distinct(left[0] + right[0]))]
+        raise self.formula.place(tree).error("After the bar comes one of g, a:b, a/b, mm(id1, id2) or car(area).")

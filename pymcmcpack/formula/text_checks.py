@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from pymcmcpack.checks import listing
 from pymcmcpack.exceptions import DataWarning, warn
-from pymcmcpack.formula.levels import listing
 
 _NUMBER = re.compile(
     r"\s*[-+\u2212(]?[$£€]?\s?[-+\u2212]?(\d+([.,'\u2019\s]\d{3})*([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?\s?[%$£€)]?\s*"
@@ -82,12 +82,12 @@ def warn_of_doubtful_levels(name: str, levels: Sequence[Any]) -> None:
         pairs = [(first.setdefault(key, level), level) for key, level in zip(folded, levels, strict=True)]
         warn(
             f"{name} has levels that differ only in case, spacing or a full stop, and are kept apart: "
-            f"{listing([pair for pair in pairs if pair[0] != pair[1]], 5)}. "
+            f"{listing((pair for pair in pairs if pair[0] != pair[1]), 5)}. "
             "If they are the same, clean the column with .str.strip().str.lower().",
             DataWarning,
         )
     if markers := [level for key, level in zip(folded, levels, strict=True) if key in _MISSING_LEVELS]:
         warn(
-            f"{name} has the level {listing(markers)}. If it means missing, read the file with na_values={markers}.",
+            f"{name} has the level {markers[0]!r}. If it means missing, read the file with na_values={markers}.",
             DataWarning,
         )

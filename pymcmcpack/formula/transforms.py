@@ -1,14 +1,15 @@
 """Formula functions that learn from the data of the fit, and treat new rows in the same way."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import patsy
 
 from pymcmcpack.arrays import Floats
-from pymcmcpack.formula.columns import Column, as_numbers
-from pymcmcpack.formula.limits import check_size
+from pymcmcpack.formula.columns import Column, as_numbers, check_size
 from pymcmcpack.formula.operators import State, whole
 
 MAX_DEGREE = 30
@@ -37,7 +38,7 @@ def _count(value: Any, name: str, lowest: int, highest: int) -> int:
 def _basis(values: Floats, width: int, expand: Callable[[Floats], Any]) -> Column:
     """Expand the finite values, and leave the others missing."""
     check_size(len(values), width)
-    finite = np.isfinite(values)
+    finite = np.isfinite(values).reshape(len(values), -1).all(axis=1)
     found = np.asarray(expand(values[finite]), dtype=float)
     basis = np.full((len(values), found.shape[1]), np.nan)
     basis[finite] = found
@@ -98,17 +99,29 @@ def _recurrence(state: State, values: Floats, degree: int) -> Floats:
     return np.column_stack(columns[2:])
 
 
-def _learn_knots(state: State, values: Floats, count: Any, knots: Any, bounds: list[Any]) -> None:
+def _learnt(transform: Any, *args: Any, **options: Any) -> Any:
+    """One of patsy's stateful transforms, after it has seen the data."""
+    learner = transform.__patsy_stateful_transform__()
+    learner.memorize_chunk(*args, **options)
+    learner.memorize_finish()
+    return learner
+
+
+def _df(df: Any) -> int | None:
+    return None if df is None else _count(df, "df", 1, MAX_KNOTS)
+
+
+def _learn_knots(state: State, values: Floats, df: Any, knots: Any, degree: int, intercept: bool, ends: Any) -> None:
+    """patsy's knots for B-splines, from the values between the ends as in R."""
     finite = _finite(values)
-    low, high = (float(d if b is None else b) for b, d in zip(bounds, (finite.min(), finite.max()), strict=True))
-    if knots is None:
-        inside = finite[(finite >= low) & (finite <= high)]
-        inner = np.quantile(inside, np.linspace(0, 1, count + 2)[1:-1])
-    else:
-        inner = np.sort(as_numbers(knots).ravel())
-    if not low < high or not ((inner >= low) & (inner <= high)).all():
+    low, high = (float(d if end is None else end) for end, d in zip(ends, (finite.min(), finite.max()), strict=True))
+    if not low < high:
         raise ValueError(f"The knots must lie within a range of some width; it is {low:g} to {high:g}.")
-    state["knots"] = [low, *inner.tolist(), high]
+    if knots is not None or df is None:
+        df, knots = None, as_numbers([] if knots is None else knots).ravel()
+    inside = finite[(finite >= low) & (finite <= high)]
+    padded = _learnt(patsy.bs, inside, _df(df), knots, degree, intercept, low, high)._all_knots
+    state["knots"] = padded[degree : len(padded) - degree].tolist()
 
 
 def _b_splines(state: State, degree: int) -> Any:
@@ -117,10 +130,6 @@ def _b_splines(state: State, degree: int) -> Any:
     knots = np.pad(np.ravel(state["knots"]).astype(float), degree, mode="edge")
     _count(len(knots) - 2 * degree - 2, "The number of knots", 0, MAX_KNOTS)
     return BSpline(knots, np.eye(len(knots) - degree - 1), degree)
-
-
-def _inner_count(df: Any, fixed: int) -> int:
-    return 0 if df is None else _count(df, "df", max(fixed, 1), MAX_KNOTS) - fixed
 
 
 def bs(
@@ -136,29 +145,24 @@ def bs(
     intercept: Any = False,
     Boundary_knots: Any = None,
 ) -> Column:
-    """B-splines with patsy's arguments or R's. Unlike patsy's, they skip gaps and extend past the data."""
+    """B-splines with patsy's arguments or R's. SciPy evaluates them, as patsy won't past the data."""
     values, degree = _vector(x), _count(degree, "degree", 0, MAX_DEGREE)
     intercept = bool(intercept or include_intercept)
     if not state:
         bounds = [lower_bound, upper_bound] if Boundary_knots is None else sorted(as_numbers(Boundary_knots))
-        _learn_knots(state, values, _inner_count(df, degree + intercept), knots, bounds)
+        _learn_knots(state, values, df, knots, degree, intercept, bounds)
     splines = _b_splines(state, degree)
     return _basis(values, len(splines.c), lambda v: splines(v)[:, not intercept :])
 
 
 def ns(
-    state: State,
-    x: Any,
-    df: Any = None,
-    knots: Any = None,
-    intercept: Any = False,
-    Boundary_knots: Any = None,
+    state: State, x: Any, df: Any = None, knots: Any = None, intercept: Any = False, Boundary_knots: Any = None
 ) -> Column:
     """Cubic B-splines with no curvature at the boundary, and straight beyond it."""
     values, first = _vector(x), int(not intercept)
     if not state:
         bounds = [None, None] if Boundary_knots is None else sorted(as_numbers(Boundary_knots))
-        _learn_knots(state, values, _inner_count(df, 2 - first), knots, bounds)
+        _learn_knots(state, values, df, knots, 1, not first, bounds)  # as many as a linear spline has
     splines, ends = _b_splines(state, 3), [state["knots"][0], state["knots"][-1]]
     free = np.linalg.qr(splines(ends, nu=2)[:, first:].T, mode="complete").Q[:, 2:]
 
@@ -169,28 +173,31 @@ def ns(
     return _basis(values, len(splines.c), expand)
 
 
-def cubic_spline(name: str) -> Callable[..., Column]:
-    """patsy's `cr` or `cc`, with what it learns kept as plain data."""
+def _constraints(learner: Any) -> Any:
+    return None if learner._constraints is None else learner._constraints.tolist()
 
-    def spline(state: State, x: Any, df: Any = None, knots: Any = None, **options: Any) -> Column:
-        import patsy
 
-        values, function = _vector(x), getattr(patsy, name)
+def cubic_spline(transform: Any, state: State, x: Any, df: Any = None, *args: Any, **options: Any) -> Column:
+    """patsy's `cr` or `cc`."""
+    values = _vector(x)
+    if not state:
+        learner = _learnt(transform, _finite(values), _df(df), *args, **options)
+        state.update(knots=learner._all_knots.tolist(), constraints=_constraints(learner))
+    low, *inner, high = state["knots"]
+    _count(len(inner), "The number of knots", 0, MAX_KNOTS)
+    return _basis(values, len(inner) + 2, lambda v: transform(v, None, inner, low, high, state["constraints"]))
+
+
+def te(state: State, *smooths: Any, constraints: Any = None) -> Column:
+    """patsy's tensor product of spline bases."""
+    if not smooths or not all(isinstance(smooth, Column) for smooth in smooths):
+        raise ValueError("te() multiplies bases, as in te(cr(x, df=4), cr(z, df=4)).")
+    widths = [math.prod(smooth.values.shape[1:]) for smooth in smooths]
+
+    def expand(rows: Floats) -> Floats:
+        bases = np.split(rows, np.cumsum(widths)[:-1], axis=1)
         if not state:
-            learner = function.__patsy_stateful_transform__()
-            df = None if df is None else _count(df, "df", 1, MAX_KNOTS)
-            learner.memorize_chunk(_finite(values), df, knots, **options)
-            learner.memorize_finish()
-            constraints = None if learner._constraints is None else learner._constraints.tolist()
-            state.update(knots=learner._all_knots.tolist(), constraints=constraints)
-        low, *inner, high = state["knots"]
-        _count(len(inner), "The number of knots", 0, MAX_KNOTS)
-        settings = {
-            "knots": inner,
-            "lower_bound": low,
-            "upper_bound": high,
-            "constraints": state["constraints"],
-        }
-        return _basis(values, len(inner) + 2, lambda v: function(v, **settings))
+            state["constraints"] = _constraints(_learnt(patsy.te, *bases, constraints=constraints))
+        return patsy.te(*bases, constraints=state["constraints"])
 
-    return spline
+    return _basis(np.column_stack([as_numbers(smooth) for smooth in smooths]), math.prod(widths), expand)

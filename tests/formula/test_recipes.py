@@ -20,6 +20,7 @@ def saved(design):
         "scale(x) + center(z) + standardize(n)",
         "poly(x, 3) + bs(z, df=5) + ns(y, 3)",
         "cr(x, df=4, constraints='center') + cc(z, df=3)",
+        "te(cr(x, df=3), cc(z, df=3), constraints='center')",
         "I(x - mean(x)) + I(z / z.std()) + I(x > np.median(x)) + I(x - x[f == 'a'].max())",
         "bs(x, knots=knots) + I(z^power) + I(z * settings['rate'])",
         "C(f, Sum) * x + relevel(factor(g), '30') + cut(z, 3)",

@@ -27,6 +27,9 @@ from pymcmcpack.formula import build_design, model_matrix
         "bs(x,df=5)",
         "bs(x, knots=[0], degree=2, include_intercept=True) - 1",
         "cr(x, df=4, constraints='center') + cc(z, df=3)",
+        "te(cr(x, df=3), cc(z, df=3)) - 1",
+        "te(cr(x, df=3), bs(z, df=4), constraints='center')",
+        "np.arctan2(x, z) + np.sign(x) + I((x - z).abs() / z.std())",
         "center(x) + standardize(z) + standardize(n, center=False, ddof=1)",
         "I((x > 0) & (n == 2)) + I((x > 0) | ~(z > 1.5))",
         "np.where(f == 'a', x, 0) + I(n // 2) + I(n % 2)",
@@ -36,6 +39,23 @@ from pymcmcpack.formula import build_design, model_matrix
 def test_patsy_spelling_gives_patsy_labels_and_values(data, formula):
     expected = patsy.dmatrix(formula, data, return_type="dataframe")
     pd.testing.assert_frame_equal(model_matrix(formula, data), expected, check_like=True)
+
+
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("-n^2", lambda d: -(d.n**2)),
+        ("2 * n %% 3", lambda d: 2 * (d.n % 3)),
+        ("2 * n % 3", lambda d: 2 * d.n % 3),
+        ("x * n %in% 1:2", lambda d: d.x * (d.n < 3)),
+        ("x * !(n > 2)", lambda d: d.x * (d.n <= 2)),
+        ("!n > 2 & x > 0 | z > 1.9", lambda d: ((d.n <= 2) & (d.x > 0)) | (d.z > 1.9)),
+        (" + ".join(["n"] * 500), lambda d: 500 * d.n),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_operators_bind_as_in_r(data, expression, expected):
+    assert_allclose(model_matrix(f"I({expression})", data).iloc[:, 1], expected(data))
 
 
 def test_names_are_sought_in_the_data_then_among_the_callers_variables(data):
