@@ -14,6 +14,7 @@ from pymcmcpack.families.ordinal import OrdinalLogit, OrdinalProbit
 from pymcmcpack.families.overdispersed import OverdispersedLogit, OverdispersedPoisson
 from pymcmcpack.families.poisson import Poisson
 from pymcmcpack.families.predictor import Predictor
+from pymcmcpack.families.varying_normal import VaryingNormal
 
 _FAMILIES: tuple[type[Family], ...] = (
     AsymmetricLaplace,
@@ -28,6 +29,7 @@ _FAMILIES: tuple[type[Family], ...] = (
     OverdispersedPoisson,
     Poisson,
     Probit,
+    VaryingNormal,
 )
 
 __all__ = [
@@ -43,6 +45,7 @@ __all__ = [
     "Poisson",
     "Predictor",
     "Probit",
+    "VaryingNormal",
     "family_for",
     "restore_family",
 ]

@@ -118,6 +118,11 @@ class Family(ABC):
         return 1
 
     @property
+    def channel_units(self) -> Floats:
+        """What multiplies `unit` and `difference_step` for each channel, where their units differ."""
+        return np.ones(self.channels)
+
+    @property
     def group_channels(self) -> int:
         """How many of the first channels have group effects."""
         return 1
@@ -155,6 +160,10 @@ class Family(ABC):
     def extra_priors(self) -> tuple[PositivePrior, ...]:
         """One for each of `extra_blocks`, from a family whose priors are part of its definition."""
         return ()
+
+    def priors_of_phi(self, by_block: Sequence[PositivePrior]) -> list[PositivePrior]:
+        """A prior for the exponential of each extra, from one for each of `extra_blocks`."""
+        return [prior for block, prior in zip(self.extra_blocks, by_block, strict=True) for _ in range(block.size)]
 
     def reported(self, phi: Floats) -> Floats:
         """phi (..., extras) as the values of `extra_blocks`."""

@@ -10,6 +10,7 @@ from pymcmcpack.families.negative_binomial import NegativeBinomial
 from pymcmcpack.families.normal import Normal
 from pymcmcpack.families.ordinal import OrdinalLogit, OrdinalProbit
 from pymcmcpack.families.poisson import Poisson
+from pymcmcpack.families.varying_normal import VaryingNormal
 from pymcmcpack.formula.design import Response
 
 _BY_LINK: dict[str, dict[str, type[Family]]] = {  # the first link is the default
@@ -29,4 +30,6 @@ def family_for(name: str, link: str | None, response: Response, varying_variance
         raise ValueError("`baseline` is for family='multinomial'. Leave it out.")
     if varying_variance and (family is not Normal or len(response.columns) > 1):
         raise ValueError("`variance` is for family='normal' with one response. Leave it out.")
+    if varying_variance:
+        family = VaryingNormal
     return family.for_response(response, **({} if baseline is None else {"baseline": baseline}))

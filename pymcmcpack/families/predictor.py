@@ -32,6 +32,11 @@ class Predictor:
         return len(self.labels)
 
     @property
+    def beta_labels(self) -> tuple[str, ...]:
+        """The first of `labels`, to which `b0`, `B0` and `beta_start` refer. Any others have a flat prior."""
+        return self.labels[: sum(block.size for block in self.blocks if block.name.startswith("beta"))]
+
+    @property
     def shares_matrix(self) -> bool:
         return all(matrix is self.matrices[0] for matrix in self.matrices)
 

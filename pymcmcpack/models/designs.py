@@ -2,12 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import xarray as xr
+from scipy import linalg
 
 from pymcmcpack.checks import listing
 from pymcmcpack.exceptions import FormulaError
-from pymcmcpack.families import Family
+from pymcmcpack.families import Family, Predictor
 from pymcmcpack.formula import Design, Response
+from pymcmcpack.priors import NormalPrior, normal_prior
 from pymcmcpack.results.building import row_dataset
 from pymcmcpack.samplers.likelihood import Likelihood
 
@@ -23,6 +26,20 @@ def likelihood_of(design: Design, family: Family) -> Likelihood:
     if design.choice_values and not family.takes_choice_values:
         raise FormulaError("choicevar() has a meaning only for a multinomial response; see mcmc_mnl.")
     return Likelihood.of(family, family.encode(response_of(design)), predictor, design.weights, design.index)
+
+
+def prior_of_all(beta_prior: NormalPrior, predictor: Predictor) -> NormalPrior:
+    """The prior on `beta`, made flat in the predictor's other coefficients."""
+    others = predictor.size - len(beta_prior.labels)
+    if others == 0:
+        return beta_prior
+    mean, root = np.pad(beta_prior.mean, (0, others)), np.pad(beta_prior.root, ((0, 0), (0, others)))
+    return NormalPrior(predictor.labels, mean, root, linalg.block_diag(beta_prior.flat, np.eye(others)))
+
+
+def coefficient_priors(beta_prior: NormalPrior, predictor: Predictor) -> dict[str, Any]:
+    """By variable, as a fit records them."""
+    return {b.name: beta_prior if b.name.startswith("beta") else normal_prior(0, 0, [b.name]) for b in predictor.blocks}
 
 
 def require_single_level(design: Design) -> None:

@@ -10,7 +10,14 @@ from pymcmcpack.checks import one_of
 from pymcmcpack.families import Family
 from pymcmcpack.formula import Design
 from pymcmcpack.layout import unpack
-from pymcmcpack.models.designs import design_attrs, design_datasets, likelihood_of, require_single_level
+from pymcmcpack.models.designs import (
+    coefficient_priors,
+    design_attrs,
+    design_datasets,
+    likelihood_of,
+    prior_of_all,
+    require_single_level,
+)
 from pymcmcpack.models.evidence import estimate_evidence, evidence_method, flat_attrs, log_prior_constant
 from pymcmcpack.priors import PositivePrior, by_label, normal_prior
 from pymcmcpack.results import Contents
@@ -40,11 +47,11 @@ class Regression:
         self.design, self.family, self.sampler = design, family, one_of("sampler", sampler, SAMPLERS)
         likelihood = likelihood_of(design, family).merged()[0]
         self.predictor = likelihood.predictor
-        prior = normal_prior(b0, B0, self.predictor.labels)
-        by_block = list(zip(family.extra_blocks, extra_priors, strict=True))
-        self.priors = {block.name: prior for block in self.predictor.blocks} | {b.name: p for b, p in by_block}
+        prior = normal_prior(b0, B0, self.predictor.beta_labels)
+        by_block = zip(family.extra_blocks, extra_priors, strict=True)
+        self.priors = coefficient_priors(prior, self.predictor) | {b.name: p for b, p in by_block}
         self.evidence_method = evidence_method(marginal_likelihood, self.priors)
-        self.posterior = Posterior(likelihood, prior, [p for block, p in by_block for _ in range(block.size)])
+        self.posterior = Posterior(likelihood, prior_of_all(prior, self.predictor), family.priors_of_phi(extra_priors))
         self.start = None if beta_start is None else self._per_parameter("beta_start", beta_start, np.nan)
         self.tune = None if tune is None else self._per_parameter("tune", tune, 1.0)
         if self.tune is not None and (sampler not in ("auto", "random_walk") or (self.tune <= 0).any()):
@@ -54,7 +61,8 @@ class Regression:
         self.mode = find_mode(self.posterior, len(design.index))
 
     def _per_parameter(self, name: str, value: Any, default: float) -> Floats:
-        return np.r_[by_label(name, value, self.predictor.labels, default), np.full(self.family.extras, default)]
+        given = by_label(name, value, self.predictor.beta_labels, default)
+        return np.r_[given, np.full(self.posterior.size - len(given), default)]
 
     def kernel(self, rng: np.random.Generator) -> TargetKernel:
         return choose_kernel(self.posterior, self.mode, rng, self.sampler, self.tune, self.start)

@@ -61,9 +61,9 @@ class Likelihood:
 
     def information(self, eta: Floats, phi: Floats) -> Iterator[Floats]:
         """Minus the derivative of `slopes` by each channel and extra in turn, from central differences."""
-        channels = len(eta)
+        channels, units = len(eta), self.family.channel_units
         for moved, direction in enumerate(np.eye(channels + len(phi))):
-            step = self.family.difference_step(phi, self.rows) if moved < channels else 1e-4
+            step = self.family.difference_step(phi, self.rows) * units[moved] if moved < channels else 1e-4
             by_eta, by_phi = step * direction[:channels, None], step * direction[channels:]
             yield (self.slopes(eta - by_eta, phi - by_phi) - self.slopes(eta + by_eta, phi + by_phi)) / (2 * step)
 

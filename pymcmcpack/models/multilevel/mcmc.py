@@ -7,6 +7,7 @@ from pymcmcpack.families import Family, family_for
 from pymcmcpack.formula import Design
 from pymcmcpack.models.call import Call, Model, model_function
 from pymcmcpack.models.designs import response_of
+from pymcmcpack.models.multilevel.level_one import require_estimable_variances
 from pymcmcpack.models.multilevel.model import ExtraPriors, Multilevel
 from pymcmcpack.models.multilevel.neighbours import adjacency, neighbour_lists, with_unobserved_areas
 from pymcmcpack.models.multilevel.variance_priors import checked_keys
@@ -97,13 +98,15 @@ def mcmc_multilevel(
            [0. , 0. ]])
     """
     design, chosen = design_and_family(call, formula, data, family, link, variance, baseline, freq_weights)
+    if variance is not None:
+        require_estimable_variances(design)
     lists = neighbour_lists(design, neighbours)
     if lists:
         call.arguments["neighbours"] = lists
     extra_priors = extra_priors_of(chosen, {"c0": c0, "d0": d0, "e": e, "f": f, "g": g})
     model: Model
     if design.groups or design.error_variances:
-        prior = normal_prior(b0, B0, chosen.predictor(design).labels)
+        prior = normal_prior(b0, B0, chosen.predictor(design).beta_labels)
         matrices = {f"car_{name}": adjacency(areas) for name, areas in lists.items()}
         model = Multilevel(
             with_unobserved_areas(design, lists), chosen, prior, extra_priors, priors, matrices, beta_start

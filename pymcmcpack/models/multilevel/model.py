@@ -9,7 +9,14 @@ from pymcmcpack.exceptions import DataWarning, FormulaError, warn
 from pymcmcpack.families import Family
 from pymcmcpack.formula import Design, GroupTerm
 from pymcmcpack.layout import Block, unpack
-from pymcmcpack.models.designs import design_attrs, design_datasets, likelihood_of, response_of
+from pymcmcpack.models.designs import (
+    coefficient_priors,
+    design_attrs,
+    design_datasets,
+    likelihood_of,
+    prior_of_all,
+    response_of,
+)
 from pymcmcpack.models.multilevel.terms import engine_terms, term_labels
 from pymcmcpack.models.multilevel.variance_priors import block_priors, checked_keys, require_identified
 from pymcmcpack.priors import UNIT_FREE, InverseGamma, NormalPrior, PositivePrior, by_label
@@ -40,6 +47,7 @@ def first_estimate(
     """The extras' priors are scaled, for now, to the variance of the response."""
     likelihood, terms = likelihood_of(design, family), engine_terms(design, family, adjacency)
     priors = extra_priors(1.0 if family.discrete else 1e-6 * np.nanvar(response_of(design).values))
+    prior = prior_of_all(prior, likelihood.predictor)
     problem = Problem(likelihood, terms, prior, priors, exact, mergeable=not design.error_variances)
     return problem, rough_estimate(problem)
 
@@ -56,7 +64,7 @@ class Multilevel:
         beta_start: Any = None,
     ) -> None:
         self.design, self.family, given = design, family, checked_keys(group_priors, design)
-        self.mismeasured = _mismeasured(design, family)
+        self.prior, self.mismeasured = prior, _mismeasured(design, family)
         plain = all(group.kind == "exchangeable" for group in design.groups) and not self.mismeasured
         problem, estimate = first_estimate(
             design, family, prior, extra_priors, adjacency or {}, plain and family.least_squares
@@ -75,7 +83,7 @@ class Multilevel:
         self.problem, self.estimate, self.predictor = problem, estimate, problem.likelihood.predictor
         self.start = np.full(problem.fixed, np.nan)
         if beta_start is not None:
-            self.start[: self.predictor.size] = by_label("beta_start", beta_start, self.predictor.labels, np.nan)
+            self.start[: len(prior.labels)] = by_label("beta_start", beta_start, prior.labels, np.nan)
 
     def kernel(self, rng: np.random.Generator) -> MultilevelKernel:
         problem, structure = self.problem, self.problem.structure
@@ -99,7 +107,7 @@ class Multilevel:
         covariances, effects = (
             zip(*(self._blocks(group) for group in design.groups), strict=True) if design.groups else ((), ())
         )
-        priors = {block.name: self.problem.fixed_part.prior for block in self.predictor.blocks}
+        priors = coefficient_priors(self.prior, self.predictor)
         attrs = design_attrs(
             design, family, priors | dict(zip((b.name for b in family.extra_blocks), self.extra_priors, strict=True))
         )

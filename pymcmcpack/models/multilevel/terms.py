@@ -9,6 +9,7 @@ from pymcmcpack.checks import listing
 from pymcmcpack.exceptions import FormulaError, ImproperPosteriorError
 from pymcmcpack.families import Family
 from pymcmcpack.formula import Design, GroupTerm
+from pymcmcpack.formula.design import Matrix
 from pymcmcpack.samplers.multilevel.structure import Term, is_nested
 
 
@@ -20,7 +21,7 @@ def engine_terms(design: Design, family: Family, adjacency: Mapping[str, Any]) -
     ]
     for number, (group, term) in enumerate(zip(design.groups, terms, strict=True)):
         _check_levels(group, design, family)
-        _check_columns(group)
+        require_independent(group.Z, f"vary by `{group.name}`")
         for other, other_term in zip(design.groups[:number], terms, strict=False):
             shared = set(group.Z.columns) & set(other.Z.columns)
             if shared and term.levels == other_term.levels and is_nested(term, other_term):
@@ -52,12 +53,10 @@ def _check_levels(group: GroupTerm, design: Design, family: Family) -> None:
         )
 
 
-def _check_columns(group: GroupTerm) -> None:
-    lengths = np.linalg.norm(group.Z.values, axis=0)
+def require_independent(Z: Matrix, role: str) -> None:
+    lengths = np.linalg.norm(Z.values, axis=0)
     if not lengths.all():
-        empty = listing(np.array(group.Z.columns)[lengths == 0])
-        raise FormulaError(f"{empty} is 0 in every row, so it can't vary by `{group.name}`. Drop it from that term.")
-    if len(lengths) > 1 and np.linalg.matrix_rank(group.Z.values / lengths, tol=1e-12) < len(lengths):
-        raise FormulaError(
-            f"{listing(group.Z.columns)} are collinear, so they can't all vary by `{group.name}`. Drop one."
-        )
+        empty = listing(np.array(Z.columns)[lengths == 0])
+        raise FormulaError(f"{empty} is 0 in every row, so it can't {role}. Drop it there.")
+    if len(lengths) > 1 and np.linalg.matrix_rank(Z.values / lengths, tol=1e-12) < len(lengths):
+        raise FormulaError(f"{listing(Z.columns)} are collinear, so they can't all {role}. Drop one.")

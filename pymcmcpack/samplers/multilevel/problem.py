@@ -50,7 +50,7 @@ class Problem:
             likelihood, terms = _merged_and_interleaved(likelihood, terms)
         self.likelihood, self.structure = likelihood, Structure(terms, likelihood.weights)
         self.spatial = Spatial(self.structure)
-        self.fixed_part = Posterior(likelihood, prior, _for_each_extra(likelihood, extra_priors))
+        self.fixed_part = Posterior(likelihood, prior, likelihood.family.priors_of_phi(extra_priors))
         self.basis, self.effects = self.fixed_part.basis, self.structure.effects
         coefficients = self.fixed_part.coefficients
         ellipse = find_mode(self.fixed_part, observations)
@@ -66,7 +66,7 @@ class Problem:
         self.prior_origin = prior.root @ (self.ellipse.centre[:coefficients] - prior.mean)
 
     def set_extra_priors(self, priors: Sequence[PositivePrior]) -> None:
-        self.fixed_part.forms = forms(_for_each_extra(self.likelihood, priors))
+        self.fixed_part.forms = forms(self.likelihood.family.priors_of_phi(priors))
 
     def eta_and_phi(self, x: Floats) -> tuple[Floats, Floats]:
         inputs, channels = self.to_inputs @ x[self.effects :], self.basis.channels
@@ -126,12 +126,6 @@ class Problem:
             np.concatenate([self.spatial.centred(gradient), by_input @ self.to_inputs]),
         )
         return replace(quadratic, linear=quadratic.linear + quadratic.times(x))
-
-
-def _for_each_extra(likelihood: Likelihood, priors: Sequence[PositivePrior]) -> list[PositivePrior]:
-    return [
-        prior for block, prior in zip(likelihood.family.extra_blocks, priors, strict=True) for _ in range(block.size)
-    ]
 
 
 def _scaled_rows(matrix: sparse.csr_array, weights: Floats) -> sparse.csr_array:

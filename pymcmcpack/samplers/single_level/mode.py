@@ -74,8 +74,9 @@ def first_guess(posterior: Posterior) -> Ellipse:
     rows, basis, prior = posterior.likelihood, posterior.basis, posterior.prior
     rough = rows.family.rough_predictor(rows.y)
     unit = rows.family.unit(rows.family.rough_extras(rows.y, rough.mean(axis=1, keepdims=True), rows.weights))
-    Q, R = np.linalg.qr(np.vstack([basis.triangle / unit, prior.root]))
-    wanted = np.r_[basis.project(rough - rows.predictor.offset) / unit, prior.root @ prior.mean]
+    units = np.repeat(unit * rows.family.channel_units, basis.width)
+    Q, R = np.linalg.qr(np.vstack([basis.triangle / units[:, None], prior.root]))
+    wanted = np.r_[basis.project(rough - rows.predictor.offset) / units, prior.root @ prior.mean]
     root = np.eye(posterior.size)
     root[: len(R), : len(R)] = linalg.solve_triangular(R, np.eye(len(R)))
     point = root[:, : len(R)] @ (Q.T @ wanted)
