@@ -4,9 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from pymcmcpack.reports.text import shortened
 
 MOST_PANELS = 24
+_MOST_LABELS = 70
 
 
 def plain(text: Any, width: int = 45) -> str:
@@ -44,3 +48,17 @@ def label_ticks(ax: Any, places: Any, labels: Sequence[Any]) -> None:
     texts = [plain(label, 22) for label in labels]
     crowded = len(texts) * (max(map(len, texts)) + 1) > 50
     ax.set_xticks(places, texts, rotation=90 if crowded else 0, fontsize=7 if len(texts) > 20 else None)
+
+
+def caterpillar(ax: Any, table: pd.DataFrame, prob: float) -> None:
+    ranks, few = np.arange(1, len(table) + 1), len(table) <= _MOST_LABELS
+    clear = ((table["lower"] > 0) | (table["upper"] < 0)).to_numpy()
+    width = float(np.clip(200 / len(table), 0.25, 1.5))
+    for rows, colour in ((~clear, "0.65"), (clear, "C0")):
+        ax.vlines(ranks[rows], table["lower"][rows], table["upper"][rows], color=colour, linewidth=width)
+    ax.plot(ranks, table["mean"], "o", color="black", markersize=2.5 * width, markeredgewidth=0.4)
+    ax.axhline(0, color="C3", linewidth=0.9)
+    if few:
+        label_ticks(ax, ranks, list(table.index))
+    order = "sorted by mean" if few else "rank of the mean"
+    ax.set(xlabel=f"{plain(table.index.name)}: {order}, with {100 * prob:g}% intervals", xmargin=0.01)

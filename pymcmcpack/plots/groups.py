@@ -11,15 +11,13 @@ from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing, one_of
 from pymcmcpack.formula import GroupTerm
 from pymcmcpack.formula.roles import column_roles
-from pymcmcpack.plots.canvas import label_ticks, panels, plain
+from pymcmcpack.plots.canvas import caterpillar, label_ticks, panels, plain
 from pymcmcpack.prediction.effects import effect_draws, effect_table, only_group
 from pymcmcpack.prediction.new_rows import Functions, design_of_rows, fitted_frame, require_columns, typical_rows
 from pymcmcpack.prediction.variances import rows_at, variance_function
 from pymcmcpack.results import Fit
 from pymcmcpack.results.fitted import FittedRegression, fitted_regression
 from pymcmcpack.results.sample import mean_sample
-
-_MOST_LABELS = 70
 
 
 def plot_caterpillar(
@@ -55,23 +53,9 @@ def plot_caterpillar(
     chosen = list(by_term) if term is None else [one_of("term", term, list(by_term))]
     figure, axes = panels(len(chosen), ax, "Choose one with `term`.", (9.0, 3.8), across=1)
     for panel, name in zip(axes, chosen, strict=True):
-        _caterpillar(panel, by_term[name].sort_values("mean"), prob)
+        caterpillar(panel, by_term[name].sort_values("mean"), prob)
         panel.set_ylabel(plain(name, 32))
     return figure
-
-
-def _caterpillar(ax: Any, table: pd.DataFrame, prob: float) -> None:
-    ranks, few = np.arange(1, len(table) + 1), len(table) <= _MOST_LABELS
-    clear = ((table["lower"] > 0) | (table["upper"] < 0)).to_numpy()
-    width = float(np.clip(200 / len(table), 0.25, 1.5))
-    for rows, colour in ((~clear, "0.65"), (clear, "C0")):
-        ax.vlines(ranks[rows], table["lower"][rows], table["upper"][rows], color=colour, linewidth=width)
-    ax.plot(ranks, table["mean"], "o", color="black", markersize=2.5 * width, markeredgewidth=0.4)
-    ax.axhline(0, color="C3", linewidth=0.9)
-    if few:
-        label_ticks(ax, ranks, list(table.index))
-    order = "sorted by mean" if few else "rank of the mean"
-    ax.set(xlabel=f"{plain(table.index.name)}: {order}, with {100 * prob:g}% intervals", xmargin=0.01)
 
 
 def plot_group_lines(
@@ -116,7 +100,8 @@ def plot_group_lines(
     """
     from matplotlib.collections import LineCollection
 
-    fitted, data = fitted_regression(fit), fitted_frame(fitted_regression(fit))
+    fitted = fitted_regression(fit)
+    data = fitted_frame(fitted)
     x, term = _predictor_and_term(fitted, data, x, group)
     chosen = _places(term, [highlight] if np.isscalar(highlight) else highlight)
     grid = rows_at(fitted, x)
@@ -173,7 +158,8 @@ def _lines(
     eta[: family.group_channels, :, :-1] += np.einsum("rz,gcz->crg", Z, effects)
     labels = family.channel_labels if kind == "link" else family.outcomes
     heights = eta[: len(labels) or 1] if kind == "link" else family.mean(eta, phi.repeat(eta.shape[2], axis=1))
-    return list(labels) or [fitted.fit.attrs["response"]], heights.reshape(-1, *eta.shape[1:])
+    response = fitted.fit.attrs["response"]
+    return [f"{response}: {label}" for label in labels] or [response], heights.reshape(-1, *eta.shape[1:])
 
 
 def _is_number(column: Any) -> bool:
