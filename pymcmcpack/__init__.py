@@ -38,6 +38,7 @@ from pymcmcpack.models.regress import mcmc_regress
 from pymcmcpack.models.tobit import mcmc_tobit
 from pymcmcpack.plots.changepoints import plot_changepoints
 from pymcmcpack.plots.groups import plot_caterpillar, plot_group_lines, plot_variance_function
+from pymcmcpack.plots.measurement import plot_loadings, plot_scores
 from pymcmcpack.plots.priors import plot_prior_posterior
 from pymcmcpack.plots.sixway import plot_sixway
 from pymcmcpack.prediction.effects import group_effects
@@ -110,7 +111,9 @@ __all__ = [
     "plot_caterpillar",
     "plot_changepoints",
     "plot_group_lines",
+    "plot_loadings",
     "plot_prior_posterior",
+    "plot_scores",
     "plot_sixway",
     "plot_variance_function",
     "post_prob_mod",

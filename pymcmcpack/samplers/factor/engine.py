@@ -13,10 +13,11 @@ from pymcmcpack.samplers.factor.rough import Rough, thresholds
 from pymcmcpack.samplers.kernel import Arrays, Kernel, Trace
 
 _ACCEPTANCE = 0.87
+_CAUTIOUS_ACCEPTANCE = 0.95  # where steps are cheap: a uniqueness near 0 can make a stiffer second mode
 _BATCHES = 8  # in a window of the pilot run; the step changes after each
 _PILOT_NANOSECONDS = 3e6  # for one leap in each iteration of the last window: a cheap model gets a longer pilot
 _PILOT_NUMBERS = 2e7
-_DURATION = 1.6
+_DURATION = 2.0  # of a path, in units of the widest coordinate's sd
 
 
 class FactorKernel(Kernel):
@@ -48,11 +49,8 @@ class FactorKernel(Kernel):
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         path = self.transition.run(rng, state, iterations, "scores" in self.traces)
         found = path._asdict()
-        if path.scores.size:
-            by_factor = path.scores.reshape(iterations, self.posterior.model.factors, -1)
-            found["scores"] = by_factor[:, :, self.posterior.order.argsort()].swapaxes(1, 2)
-        elif "scores" in self.traces:
-            found |= self.posterior.draw_scores(rng, path.parameters)
+        if "scores" in self.traces:
+            found |= self.posterior.scores(rng, path.parameters, path.scores)
         for name in self.traces:
             out[name][:iterations] = found[name]
 
@@ -83,11 +81,11 @@ def _window(
     rng: np.random.Generator, transition: Transition, state: Arrays, iterations: int
 ) -> tuple[Transition, Path]:
     """Run on while the step adapts."""
-    paths = []
+    paths, wanted = [], _ACCEPTANCE if transition.posterior.answers else _CAUTIOUS_ACCEPTANCE
     for batch in range(_BATCHES):
         paths.append(transition.run(rng, state, iterations // _BATCHES, scores=False, pilot=True))
-        surplus = paths[-1].acceptance.mean() - _ACCEPTANCE
-        change = math.exp(2.5 * surplus / math.sqrt(1 + batch)) if surplus > -0.6 else 0.3
+        surplus = paths[-1].acceptance.mean() - wanted
+        change = math.exp(max(-1.2, 0.3 * surplus / (1 - wanted) / math.sqrt(1 + batch)))
         transition = replace(transition, step=min(1.2, transition.step * change))
     return transition, Path(*map(np.concatenate, zip(*paths, strict=True)))
 

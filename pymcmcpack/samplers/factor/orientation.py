@@ -84,8 +84,9 @@ def _anchor(rough: Rough, factors: list[int], prior: Entries, by_scores: bool, a
     """
     for place, factor in enumerate(factors):
         rest, rotation = factors[place:], np.eye(rough.scores.shape[1])
-        table = (rough.scores / rough.score_spread if by_scores else rough.loadings)[:, rest]
-        strength = np.where(prior.free[:, factor], np.linalg.norm(table, axis=1), -1)
+        table, other = (rough.scores, rough.loadings)[:: 1 if by_scores else -1]
+        table, other = table[:, rest], other[:, rest]
+        strength = np.where(prior.free[:, factor], (table @ (other.T @ other) * table).sum(axis=1), -1)
         row = int(strength.argmax())
         if strength[row] < 0:
             return

@@ -13,7 +13,7 @@ from pymcmcpack.samplers.factor.continuous import Level, condition, score_scatte
 from pymcmcpack.samplers.factor.coordinates import Coordinates, Parts
 from pymcmcpack.samplers.factor.means import Cells, CellWork, expect_scatter
 from pymcmcpack.samplers.factor.model import FactorModel
-from pymcmcpack.samplers.factor.ordinal import Answers, score_answers
+from pymcmcpack.samplers.factor.ordinal import Answers, AnswerWork, score_answers
 from pymcmcpack.samplers.factor.scores import Rows, from_scores, to_scores
 from pymcmcpack.samplers.storage import require_memory
 
@@ -25,7 +25,7 @@ class Terms(NamedTuple):
     between: Level | None
     cells: tuple[Cells, CellWork] | None
     rows: Rows | None
-    answers: tuple[Answers, Floats] | None
+    answers: tuple[Answers, AnswerWork] | None
 
 
 class Posterior:
@@ -39,7 +39,7 @@ class Posterior:
             self._reduce_continuous()
             self.cost += (len(self.seen) + (len(self.cells.counts) if self.cells else 0)) * (100 + items**2)
         self.answers = None if continuous.all() else Answers.of(model.y[self.order], model.categories, model.gap_starts)
-        self.cost += rows * np.minimum(model.categories, 4).sum()
+        self.cost += 0.5 * rows * np.minimum(model.categories, 4).sum()
 
     def _reduce_continuous(self) -> None:
         model = self.model
@@ -70,10 +70,20 @@ class Posterior:
             factors = model.grouping.loadings.mean.shape[1]
             between = Level.of(np.ones_like(self.seen[:1]), [len(self.cells.repeats)], self.scatter[:1], factors)
         cells = (self.cells, CellWork.of(self.cells, drawing)) if self.cells else None
-        return Terms(within, between, cells, rows, (self.answers, self.answers.scratch()) if self.answers else None)
+        return Terms(within, between, cells, rows, (self.answers, self.answers.work()) if self.answers else None)
 
-    def draw_scores(self, rng: np.random.Generator, parameters: Floats) -> dict[str, Floats]:
-        """Where every item is continuous: the rows' scores, and any groups' scores and residuals, as (draws, units, k)."""
+    def scores(self, rng: np.random.Generator, parameters: Floats, held: Floats) -> dict[str, Floats]:
+        """The rows' scores, and any groups' scores and residuals, each (draws, units, k) in the data's order.
+
+        `held` is those that the sampler moved. Where it integrated them out, they are drawn now.
+        """
+        found = (
+            {"scores": held.reshape(len(held), self.model.factors, -1)} if held.size else self._draw(rng, parameters)
+        )
+        found["scores"] = found["scores"][:, :, self.order.argsort()]
+        return {name: values.swapaxes(1, 2) for name, values in found.items()}
+
+    def _draw(self, rng: np.random.Generator, parameters: Floats) -> dict[str, Floats]:
         terms, vector, draws = self.terms(drawing=True), np.zeros(self.coordinates.size), len(parameters)
         values, slopes = self.coordinates.parts(vector), self.coordinates.parts(vector.copy())
         scores, upper = rng.standard_normal((draws, self.model.factors, len(self.y))), None
@@ -83,11 +93,11 @@ class Posterior:
             normals = (rng.standard_normal((draws, size, effects.shape[1])) for size in (len(effects), factors))
             upper = _Upper(rows, self.y.T.copy(), self.group[self.model.grouping.codes[self.order]], *normals)
         _draw_scores(terms, upper, parameters, vector, values, slopes, scores)
-        found = {"scores": scores[:, :, self.order.argsort()]}
+        found = {"scores": scores}
         if upper:
             residuals = upper.effects - self.coordinates.parts(parameters).group_loadings.swapaxes(1, 2) @ upper.scores
             found |= {"group_scores": upper.scores[:, :, self.group], "group_residuals": residuals[:, :, self.group]}
-        return {name: values.swapaxes(1, 2) for name, values in found.items()}
+        return found
 
 
 def _scatter(y: Floats, starts: Ints) -> Floats:
