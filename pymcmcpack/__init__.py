@@ -42,6 +42,7 @@ from pymcmcpack.plots.measurement import plot_loadings, plot_scores
 from pymcmcpack.plots.priors import plot_prior_posterior
 from pymcmcpack.plots.sixway import plot_sixway
 from pymcmcpack.prediction.effects import group_effects
+from pymcmcpack.prediction.imputation import add_imputations, impute
 from pymcmcpack.prediction.pointwise import add_log_likelihood, add_posterior_predictive
 from pymcmcpack.prediction.predict import first_differences, predict
 from pymcmcpack.prediction.variances import variance_function, vpc
@@ -61,6 +62,7 @@ __all__ = [
     "InverseGamma",
     "InverseWishart",
     "UniformVariance",
+    "add_imputations",
     "add_log_likelihood",
     "add_posterior_predictive",
     "bayes_factor",
@@ -74,6 +76,7 @@ __all__ = [
     "group_effects",
     "heidelberger_welch",
     "igls",
+    "impute",
     "list_datasets",
     "load_dataset",
     "mc_binomial_beta",

@@ -8,6 +8,7 @@ from pymcmcpack.families.censored import CensoredNormal
 from pymcmcpack.families.choice import family_for
 from pymcmcpack.families.laplace import AsymmetricLaplace
 from pymcmcpack.families.multinomial import Multinomial
+from pymcmcpack.families.multivariate import MultivariateNormal
 from pymcmcpack.families.negative_binomial import NegativeBinomial
 from pymcmcpack.families.normal import Normal
 from pymcmcpack.families.ordinal import OrdinalLogit, OrdinalProbit
@@ -21,6 +22,7 @@ _FAMILIES: tuple[type[Family], ...] = (
     CensoredNormal,
     Logit,
     Multinomial,
+    MultivariateNormal,
     NegativeBinomial,
     Normal,
     OrdinalLogit,
@@ -38,6 +40,7 @@ __all__ = [
     "Family",
     "Logit",
     "Multinomial",
+    "MultivariateNormal",
     "NegativeBinomial",
     "Normal",
     "OrdinalLogit",

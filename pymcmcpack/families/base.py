@@ -59,6 +59,10 @@ class Family(ABC):
     def encode(self, response: Response) -> Floats:
         """Check the response and return y, of shape (parts, rows). Its first part is the observed value."""
 
+    def recorded(self, y: Floats) -> Floats:
+        """The observed values, as `simulate` codes them: (rows), or (outcomes, rows) for several responses."""
+        return y[0]
+
     def constant(self, y: Floats) -> Floats:
         """The part of each row's log density that no parameter affects."""
         return np.zeros(y.shape[1])
@@ -195,4 +199,4 @@ class Family(ABC):
         out = np.empty((self.output_rows, *eta.shape[1:]))
         with np.errstate(all="ignore"):
             type(self).evaluate(y[:, :, None], eta, phi, out, slopes)
-        return out[:-SCRATCH_ROWS] if slopes else out[0]
+        return out[: 1 + self.channels + self.extras] if slopes else out[0]

@@ -6,6 +6,7 @@ from pymcmcpack.checks import one_of
 from pymcmcpack.families.base import Family
 from pymcmcpack.families.binomial import Logit, Probit
 from pymcmcpack.families.multinomial import Multinomial
+from pymcmcpack.families.multivariate import MultivariateNormal
 from pymcmcpack.families.negative_binomial import NegativeBinomial
 from pymcmcpack.families.normal import Normal
 from pymcmcpack.families.ordinal import OrdinalLogit, OrdinalProbit
@@ -32,4 +33,6 @@ def family_for(name: str, link: str | None, response: Response, varying_variance
         raise ValueError("`variance` is for family='normal' with one response. Leave it out.")
     if varying_variance:
         family = VaryingNormal
+    elif family is Normal and len(response.columns) > 1:
+        family = MultivariateNormal
     return family.for_response(response, **({} if baseline is None else {"baseline": baseline}))

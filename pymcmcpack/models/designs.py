@@ -11,7 +11,7 @@ from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.families import Family, Predictor
 from pymcmcpack.formula import Design, Response
 from pymcmcpack.priors import NormalPrior, normal_prior
-from pymcmcpack.results.building import row_dataset
+from pymcmcpack.results.building import row_dataset, savable_labels
 from pymcmcpack.samplers.likelihood import Likelihood
 
 
@@ -67,8 +67,8 @@ def design_attrs(design: Design, family: Family, priors: dict[str, Any]) -> dict
 
 def design_datasets(design: Design, family: Family) -> dict[str, xr.Dataset]:
     """`observed_data` holds the response as `y`, coded as the family simulates it."""
-    observed = {"y": family.encode(response_of(design))[0]}
-    return {
-        "observed_data": row_dataset(observed, design.index),
-        "constant_data": row_dataset(design.stored, design.index),
-    }
+    y = family.recorded(family.encode(response_of(design)))
+    observed = row_dataset({"y": y} if y.ndim == 1 else {}, design.index)
+    if y.ndim == 2:
+        observed = observed.assign(y=(("row", "response"), y.T)).assign_coords(response=savable_labels(family.outcomes))
+    return {"observed_data": observed, "constant_data": row_dataset(design.stored, design.index)}

@@ -55,7 +55,7 @@ def igls(
     Parameters
     ----------
     formula, data, family, link, baseline, freq_weights
-        As in `mcmc_multilevel`, without `car()` or `me()`.
+        As in `mcmc_multilevel`, without `car()`, `me()` or a multivariate response.
     reml : bool
         Maximise the restricted likelihood, as MLwiN's RIGLS does.
 
@@ -75,8 +75,9 @@ def igls(
     """
     call = Call("igls", {}, {}, caller_scope(1))
     design, chosen = design_and_family(call, formula, data, family, link, None, baseline, freq_weights)
-    if design.error_variances or any(group.kind == "car" for group in design.groups):
-        raise FormulaError("igls can't fit car() or me(). Use mcmc_multilevel.")
+    spatial, multivariate = any(g.kind == "car" for g in design.groups), not chosen.discrete and chosen.channels > 1
+    if design.error_variances or spatial or multivariate:
+        raise FormulaError("igls can't fit car(), me() or a multivariate response. Use mcmc_multilevel.")
     with single_threaded_blas():
         flat = normal_prior(0, 0, chosen.predictor(design).labels)
         problem, start = first_estimate(design, chosen, flat, extra_priors_of(chosen, {}), {}, chosen.least_squares)

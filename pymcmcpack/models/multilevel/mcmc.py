@@ -3,12 +3,13 @@
 from typing import Any, Unpack
 
 from pymcmcpack.checks import number
-from pymcmcpack.families import Family, family_for
+from pymcmcpack.families import Family, MultivariateNormal, family_for
 from pymcmcpack.formula import Design
 from pymcmcpack.models.call import Call, Model, model_function
 from pymcmcpack.models.designs import response_of
 from pymcmcpack.models.multilevel.level_one import require_estimable_variances
 from pymcmcpack.models.multilevel.model import ExtraPriors, Multilevel
+from pymcmcpack.models.multilevel.multivariate import with_covariance_prior
 from pymcmcpack.models.multilevel.neighbours import adjacency, neighbour_lists, with_unobserved_areas
 from pymcmcpack.models.multilevel.variance_priors import checked_keys
 from pymcmcpack.models.regress import LinearRegression
@@ -32,7 +33,7 @@ def mcmc_multilevel(
     B0: Any = 0,
     priors: dict[str, Any] | None = None,
     c0: float | None = None,
-    d0: float | None = None,
+    d0: Any = None,
     e: float | None = None,
     f: float | None = None,
     g: float | None = None,
@@ -62,7 +63,7 @@ def mcmc_multilevel(
     data : DataFrame or mapping, optional
         A pandas or Polars frame. A name that is no column is sought among the caller's variables.
     family : {"normal", "binomial", "poisson", "negbin", "ordinal", "multinomial"}
-        With "normal", `cbind(y1, y2)` is a multivariate response, whose missing values are imputed.
+        With "normal", `cbind(y1, y2)` is a multivariate response, whose missing values `impute` gives.
     link : {"logit", "probit"}, optional
         For "binomial" and "ordinal"; "logit" by default.
     {coefficient_prior}
@@ -70,6 +71,7 @@ def mcmc_multilevel(
         By group: an `InverseGamma`, `InverseWishart`, `HalfT` or `UniformVariance`.
     c0, d0 : float, optional
         The residual variance is ``InverseGamma(c0 / 2, d0 / 2)``; by default it has the prior of the other variances.
+        For a multivariate response the matrix is ``InverseWishart(c0, d0)``.
     e, f, g : float, optional
         For "negbin", ``alpha / (alpha + g) ~ Beta(e, f)``; by default 2, 2 and 10.
     variance : str, optional
@@ -103,14 +105,15 @@ def mcmc_multilevel(
     lists = neighbour_lists(design, neighbours)
     if lists:
         call.arguments["neighbours"] = lists
+    matrices = {f"car_{name}": adjacency(areas) for name, areas in lists.items()}
+    design = with_unobserved_areas(design, lists)
+    if isinstance(chosen, MultivariateNormal):
+        chosen, c0, d0 = with_covariance_prior(design, chosen, b0, B0, matrices, c0, d0), None, None
     extra_priors = extra_priors_of(chosen, {"c0": c0, "d0": d0, "e": e, "f": f, "g": g})
     model: Model
     if design.groups or design.error_variances:
         prior = normal_prior(b0, B0, chosen.predictor(design).beta_labels)
-        matrices = {f"car_{name}": adjacency(areas) for name, areas in lists.items()}
-        model = Multilevel(
-            with_unobserved_areas(design, lists), chosen, prior, extra_priors, priors, matrices, beta_start
-        )
+        model = Multilevel(design, chosen, prior, extra_priors, priors, matrices, beta_start)
     elif chosen.least_squares:
         checked_keys(priors, design)
         model = LinearRegression(design, b0, B0, {"c0": UNIT_FREE if c0 is None else c0, "d0": d0}, beta_start)
@@ -145,7 +148,7 @@ def extra_priors_of(family: Family, arguments: dict[str, float | None]) -> Extra
             raise ValueError(f"`{key}` sets the prior on {owner}, which this model doesn't have. Leave it out.")
 
     def priors(typical: float) -> Any:
-        if names == ["sigma2"]:
+        if names == ["sigma2"] and family.extras == 1:
             return [residual_variance_prior(2 * typical, given.get("c0", 2 * UNIT_FREE), given.get("d0"))]
         if names == ["alpha"]:
             return [BetaPrime(given.get("e", 2.0), given.get("f", 2.0), given.get("g", 10.0))]

@@ -176,7 +176,7 @@ def _level_one_variance(design: Design, problem: Problem, estimate: Estimate) ->
     variance = (
         estimate.residual_variance if problem.exact else float(np.mean(family.variance(eta[..., None], phi[:, None])))
     )
-    if variance > 1e-13 * np.nanvar(response.values):
+    if variance > 1e-13 * np.nanvar(response.values, axis=0).min():
         return variance
     warn(
         f"The predictors and groups give `{response.name}` exactly, so sigma2 comes from its prior alone. Check that "
