@@ -41,7 +41,7 @@ def require_bounded_spread(likelihood: Likelihood, prior: NormalPrior, forms: Fl
     family, free = likelihood.family, prior.flat.shape[1]
     if free and free > family.most_flat_coefficients(likelihood.y, likelihood.weights, forms) - 0.5:
         raise ImproperPosteriorError(
-            f"Too few rows are informative (neither censored nor zero counts) to estimate "
+            "Too few rows are informative (neither censored nor zero counts) to estimate "
             f"`{family.extra_blocks[0].name}` beside {free} coefficients with a flat prior, so the posterior is "
             "improper. Drop predictors, or give a proper prior with `B0`."
         )
@@ -68,10 +68,10 @@ def require_no_separation(likelihood: Likelihood, prior: NormalPrior) -> None:
     if direction is None:
         return
     gain, moves = limits @ direction, abs(flat @ direction * scale)[:size]
-    fitted_exactly = np.unique(rows[gain > 1e-6 * gain.max()])
+    examples = listing(likelihood.row_labels[np.unique(rows[gain > 1e-6 * gain.max()])], 5)
     raise ImproperPosteriorError(
         f"The response is predicted perfectly by {listing(np.array(prior.labels)[moves > 1e-7 * moves.max()], 30)} "
-        f"(separation, or a level with only zeros or one outcome; see rows {listing(likelihood.row_labels[fitted_exactly], 5)}). "
+        f"(separation, or a level with only zeros or one outcome; see rows {examples}). "
         "Under a flat prior the posterior is improper. Give a proper prior, such as B0=0.16 (sd 2.5, for predictors "
         "of unit scale), merge levels, or drop the term."
     )

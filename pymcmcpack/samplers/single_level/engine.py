@@ -13,6 +13,7 @@ from pymcmcpack.samplers.single_level.random_walk import RandomWalk
 from pymcmcpack.samplers.single_level.target import Target, TargetKernel
 
 SAMPLERS = ("auto", Independence.name, Hamiltonian.name, RandomWalk.name)
+_TOLERABLE_STAY = 150
 
 
 def choose_kernel(
@@ -26,20 +27,35 @@ def choose_kernel(
     if tune is not None or sampler == RandomWalk.name:
         optimal = np.full(mode.size, 2.38 / np.sqrt(mode.size))  # Roberts, Gelman and Gilks (1997)
         return RandomWalk(posterior, mode, optimal if tune is None else tune, start)
-    power = posterior.likelihood.family.concave_power if posterior.size > posterior.coefficients else 0
-    if power and sampler != Hamiltonian.name:
+    if sampler == Hamiltonian.name:
+        return tune_hamiltonian(posterior, fit_proposal(posterior, mode, rng).proposal.ellipse, rng, start)
+    found: list[tuple[Judged, TargetKernel]] = []
+    if posterior.likelihood.family.extras and (power := posterior.likelihood.family.concave_power):
         chart = Chart(posterior, mode, power, posterior.cost)
-        best = _judged_proposal(chart, chart.ellipse, rng)
-        if best.mixes:
-            return ChartedIndependence(chart, best.proposal, start)
-    best = _judged_proposal(posterior, mode, rng, improve=sampler != Hamiltonian.name)
+        judged = _judged_proposal(chart, chart.ellipse, rng)
+        found.append((judged, ChartedIndependence(chart, judged.proposal, start)))
+    if not found or not judged.mixes:
+        judged = _judged_proposal(posterior, mode, rng)
+        found.append((judged, Independence(posterior, judged.proposal, start)))
+    best, independence = min(found, key=lambda pair: (not pair[0].mixes, pair[0].tail_stay))
     if sampler == Independence.name or best.mixes:
-        return Independence(posterior, best.proposal, start)
-    return tune_hamiltonian(posterior, best.proposal.ellipse, rng, start)
+        return independence
+    hamiltonian = tune_hamiltonian(posterior, judged.proposal.ellipse, rng, start)
+    # In the funnel of a tiny sample, paths can be slower still than mediocre proposals.
+    if best.longest_stay < _TOLERABLE_STAY and best.tail_stay < 2 * _autocorrelation_time(hamiltonian, rng):
+        return independence
+    return hamiltonian
 
 
-def _judged_proposal(target: Target, ellipse: Ellipse, rng: np.random.Generator, improve: bool = True) -> Judged:
+def _judged_proposal(target: Target, ellipse: Ellipse, rng: np.random.Generator) -> Judged:
     fitted = fit_proposal(target, ellipse, rng)
-    if improve and fitted.autocorrelation_time < np.inf:
+    if fitted.autocorrelation_time < np.inf:
         return improve_proposal(target, fitted.proposal, rng)
     return Judged(fitted.proposal, np.inf, np.inf)
+
+
+def _autocorrelation_time(kernel: TargetKernel, rng: np.random.Generator) -> float:
+    """Of the slowest parameter or the deviance in a pilot run, as if that were autoregressive."""
+    out = kernel.run(rng, {"parameters": kernel.ellipse.centre}, 1000)
+    series = np.column_stack([out["parameters"], out["deviance"]])
+    return float(np.max(4 * series.var(axis=0) / np.maximum((np.diff(series, axis=0) ** 2).mean(axis=0), 1e-300) - 1))
