@@ -24,6 +24,7 @@ class Case:
 
     make: Callable
     regression: bool = True  # prediction, LOO and equations
+    items: bool = False  # prediction of each item
     dic: bool = True
     extends: bool = True
     replays: bool = True  # the fitted rows, given as new rows, are predicted alike
@@ -37,6 +38,15 @@ def regression(name, formula, **options):
 
 def conjugate(name, *arguments):
     return Case(lambda: getattr(mp, name)(*arguments, seed=1), regression=False, extends=False)
+
+
+def measurement(name, items=None, **options):
+    def make():
+        ranked = DATA.assign(rank=pd.Categorical(DATA["grade"], ordered=True))
+        given = (mp.load_dataset("supreme_court"),) if items is None else (items, ranked)
+        return getattr(mp, name)(*given, **RUN, **options, **({"store_scores": True} if items else {}))
+
+    return Case(make, regression=False, items=True)
 
 
 def standard_normal(theta):
@@ -53,9 +63,16 @@ CASES = {
     "mc_normal_normal": conjugate("mc_normal_normal", [1.0, 3.0, 6.0], 2, 0, 10),
     "mc_poisson_gamma": conjugate("mc_poisson_gamma", [2, 0, 3], 2, 1),
     "mcmc_binary_change": Case(lambda: mp.mcmc_binary_change(DATA["b"], **RUN), replays=False),
+    "mcmc_factanal": measurement("mcmc_factanal", "~ y + x + c + grade"),
+    "mcmc_hlogit": regression("mcmc_hlogit", "b ~ x", group="school"),
+    "mcmc_hpoisson": regression("mcmc_hpoisson", "c ~ x", group="school", nu=3, delta=1, replays=False),
+    "mcmc_hregress": regression("mcmc_hregress", "y ~ x", group="school", random="~ x"),
+    "mcmc_irt1d": measurement("mcmc_irt1d", theta_constraints={"Scalia": "+"}),
+    "mcmc_irtkd": measurement("mcmc_irtkd", dimensions=2),
     "mcmc_logit": regression("mcmc_logit", "b ~ x + f"),
     "mcmc_logit trials": regression("mcmc_logit", "cbind(c, 20 - c) ~ x"),
     "mcmc_metrop": Case(lambda: mp.mcmc_metrop(standard_normal, [0.0, 1.0], **RUN), regression=False, dic=False),
+    "mcmc_mixfactanal": measurement("mcmc_mixfactanal", "~ y + x + c + rank"),
     "mcmc_mnl": regression("mcmc_mnl", "pick ~ x + choicevar(t, 'cost', 'b')"),
     "mcmc_multilevel": regression("mcmc_multilevel", "y ~ x + (1 + x | school)"),
     "mcmc_multilevel binomial": regression("mcmc_multilevel", "b ~ x + (1 | school) + (1 | other)", family="binomial"),
@@ -65,6 +82,7 @@ CASES = {
     "mcmc_negbin": regression("mcmc_negbin", "c ~ x + offset(log(t))"),
     "mcmc_negbin_change": regression("mcmc_negbin_change", "c ~ x", replays=False),
     "mcmc_oprobit": regression("mcmc_oprobit", "grade ~ x"),
+    "mcmc_ordfactanal": measurement("mcmc_ordfactanal", "~ b + grade + I(x > 0) + I(c > 1)"),
     "mcmc_poisson": regression("mcmc_poisson", "c ~ x + offset(log(t))"),
     "mcmc_poisson_change": regression("mcmc_poisson_change", "c ~ 1", c0=1, d0=1, replays=False),
     "mcmc_probit": regression("mcmc_probit", "b ~ x"),
@@ -130,6 +148,11 @@ def test_log_likelihood_and_loo(fits):
 
 def test_prediction(fits, tmp_path):
     case, fit, loaded = fits
+    if case.items:
+        found = mp.predict(loaded, kind="response", seed=1)
+        assert found.dims[-1] == "item"
+        np.testing.assert_allclose(found, mp.predict(fit, kind="response", seed=1))
+        return
     if not case.regression:
         with pytest.raises(ValueError, match="needs a regression model"):
             mp.predict(loaded)

@@ -58,7 +58,7 @@ def model_table(
         entries |= dict(zip(parameters.names, parameters.entries, strict=True))
         estimates[name] = _estimates(parameters.draws.reshape(len(parameters.entries), -1), tail, parameters.names)
     variables = list(dict.fromkeys(entry.variable for entry in entries.values()))
-    rows = sorted(entries.values(), key=lambda entry: ("sigma2" in entry.variable, variables.index(entry.variable)))
+    rows = sorted(entries.values(), key=lambda entry: variables.index(entry.variable))
     frame = pd.concat(estimates, axis=1, names=["model", None]).reindex([entry.name for entry in rows])
     cells = [_cells(row.reshape(-1, 4), prob is not None, digits) for row in frame.to_numpy()]
     table = Table(frame, list(named), by_part(rows, cells) | {"Fit": _fit_rows(named)})

@@ -76,7 +76,10 @@ class Normal(Family):
         return self.variance(eta, phi)
 
     def simulate(self, rng: np.random.Generator, eta: Floats, phi: Floats, y: Floats | None = None) -> Floats:
-        return eta[0] + np.sqrt(self.latent_variance(eta, phi)) * rng.standard_normal(eta[0].shape)
+        variance, drawn = self.latent_variance(eta, phi), rng.standard_normal(eta[0].shape)
+        drawn *= np.sqrt(variance if variance.strides[0] else variance[:1])  # one root a draw where rows share it
+        drawn += eta[0]
+        return drawn
 
     def equations(self, latex: bool) -> list[str]:
         return [r"y \sim \mathrm{N}(\eta, \sigma^2)" if latex else "y ~ N(eta, sigma2)"]

@@ -61,7 +61,7 @@ def _draw_prior(ax: Any, prior: Marginal | str, grid: Any, peak: float) -> None:
     style: dict[str, Any] = {"color": "C1", "linestyle": "--"}
     if isinstance(prior, str):
         ax.plot(grid[[0, -1]], [0.1 * peak if prior == "flat" else np.nan] * 2, label=f"prior ({prior})", **style)
-        ax.set_ylim(0, 1.35 * peak)
+        ax.set_ylim(-0.03 * peak, 1.35 * peak)
         return
     reach = _MOST_WIDTHS * (grid[-1] - grid[0])
     with np.errstate(all="ignore"):  # a diffuse prior's quantiles overflow
@@ -73,4 +73,4 @@ def _draw_prior(ax: Any, prior: Marginal | str, grid: Any, peak: float) -> None:
     points = np.unique(np.r_[np.linspace(start, stop, 400), np.linspace(low, high, 200) if stop >= high else []])
     height = prior.pdf(points)
     ax.plot(points, height, label="prior", **style)
-    ax.set_ylim(0, 1.35 * max(peak, float(prior.pdf(centre)) if start <= centre <= stop else 0))
+    ax.set_ylim(-0.03 * peak, 1.35 * max(peak, float(prior.pdf(centre)) if start <= centre <= stop else 0))

@@ -116,8 +116,7 @@ class _Writer:
         n, design, family = self.notation, self.fitted.design, self.fitted.family
         predictor = family.predictor(design)
         if not self.fitted.has_common_coefficients:
-            note = n.label("with the parameters of the row's regime")
-            return set(), [[n.pick("eta = x'beta,", r"\eta = x^\top \beta, \quad"), note]]
+            return set(), [[n.pick("eta = x'beta", r"\eta = x^\top \beta")]]
         coefficients = self.sample.packed(predictor.blocks)
         columns = [
             str(next(iter(block.axes.values()))[place[0]])

@@ -18,8 +18,13 @@ from pymcmcpack.results import Fit, group, record, statistics
 from pymcmcpack.results.changepoints import break_statements
 from pymcmcpack.results.parameters import Entry, Parameters, is_fit, parameters_of
 
-_HEADINGS = {"p_positive": "P(>0)", "naive_se": "naive SE", "time_series_se": "time-series SE", "ess": "ESS"}
-_HEADINGS["r_hat"] = "R-hat"
+_HEADINGS = {
+    "p_positive": "P(>0)",
+    "naive_se": "naive SE",
+    "time_series_se": "time-series SE",
+    "ess": "ESS",
+    "r_hat": "R-hat",
+}
 _PARTS = ("Fixed part", "Random part", "Other parameters", "Parameters")
 _MOST_RHAT, _FEWEST_EFFECTIVE = 1.01, 400  # Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021)
 
@@ -57,6 +62,7 @@ def summary(fit: Fit, *, quantiles: Iterable[float] = (0.025, 0.5, 0.975), names
     frame = posterior_table(parameters, quantiles)
     cells = [_cells(row, entry in fixed) for entry, (_, row) in zip(parameters.entries, frame.iterrows(), strict=True)]
     table = Table(frame, [_HEADINGS.get(name, name) for name in frame], by_part(parameters.entries, cells))
+    table.fold = list(frame).index("naive_se")
     if is_fit(fit) and "format_version" in fit.attrs:
         table.facts = _model_facts(fit) + _run_facts(fit)
         table.notes = break_statements(fit) + _criteria(fit)
@@ -88,7 +94,8 @@ def by_part(entries: list[Entry], cells: list[list[str]]) -> dict[str, list[Row]
     """Rows under MLwiN's headings, for a model that has coefficients."""
     regression = any(entry.is_coefficient for entry in entries)
     sections: dict[str, list[Row]] = {part: [] for part in _PARTS}
-    for entry, row in zip(entries, cells, strict=True):
+    level_one_last = sorted(zip(entries, cells, strict=True), key=lambda pair: "sigma2" in pair[0].variable)
+    for entry, row in level_one_last:
         is_variance = entry.variable.startswith(("Omega", "sigma2", "log_sigma2"))
         part = 3 if not regression else 0 if entry.is_coefficient else 1 if is_variance else 2
         sections[_PARTS[part]].append((entry.short_name, row))

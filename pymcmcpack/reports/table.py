@@ -23,6 +23,7 @@ class Table:
     sections: dict[str, list[Row]]
     facts: list[tuple[str, str]] = field(default_factory=list)  # above the table
     notes: list[str] = field(default_factory=list)  # below it
+    fold: int | None = None  # the column before which a table too wide for the page had best break
 
     def to_frame(self) -> pd.DataFrame:
         """The numbers, unrounded."""
@@ -39,12 +40,19 @@ class Table:
     def _text_blocks(self, width: int) -> Iterator[list[str]]:
         rows: list[Row] = []
         for title, section in self.sections.items():
-            rows += [(title, []), *((_GAP + one_line(label), cells) for label, cells in section)]
+            rows.append((title, []))
+            for label, cells in section:
+                *above, last = _wrapped(_GAP + one_line(label), width // 3, 2 * len(_GAP)).split("\n")
+                rows += [(line, []) for line in above] + [(last, cells)]
         stub = max(len(label) for label, _ in rows)
         lines = labels = [label.ljust(stub) for label in ("", *(label for label, _ in rows))]
-        for place, heading in enumerate(self.columns):
-            column = _aligned(one_line(heading), [cells[place] if cells else "" for _, cells in rows])
-            if lines is not labels and len(lines[0] + _GAP + column[0]) > width:
+        columns = [
+            _aligned(one_line(heading), [cells[place] if cells else "" for _, cells in rows])
+            for place, heading in enumerate(self.columns)
+        ]
+        for place, column in enumerate(columns):
+            together = columns[place:] if place == self.fold else [column]
+            if lines is not labels and len(lines[0]) + sum(len(_GAP + each[0]) for each in together) > width:
                 yield [line.rstrip() for line in lines]
                 lines = labels
             lines = [line + _GAP + cell for line, cell in zip(lines, column, strict=True)]
@@ -63,7 +71,7 @@ class Table:
 
     def to_html(self) -> str:
         def cell(tag: str, text: str, side: str, extra: str = "") -> str:
-            wrapping = "; white-space: nowrap" if side == "right" else ""
+            wrapping = "; white-space: nowrap; padding-left: 0.8em" if side == "right" else ""
             return f'<{tag} style="text-align: {side}{wrapping}"{extra}>{html_text(text)}</{tag}>'
 
         parts = ['<div class="pymcmcpack">']

@@ -28,6 +28,13 @@ def test_the_text_has_the_header_the_parts_and_dic():
     assert max(map(len, mp.summary(multilevel()).to_text(80).splitlines())) <= 80
 
 
+def test_a_long_label_wraps_and_leaves_the_columns_together():
+    name = "income after taxes and transfers " * 5
+    text = mp.summary({name: np.random.default_rng(1).standard_normal(1000)}).to_text(120)
+    assert max(map(len, text.splitlines())) <= 120
+    assert re.search(r"mean +sd +mode +2.5% +50% +97.5%", text)
+
+
 def test_a_covariance_appears_once_and_only_if_it_is_estimated():
     def entries(fit):
         return mp.summary(fit, names="Omega_school").to_frame().index.str.removeprefix("Omega_school").tolist()
