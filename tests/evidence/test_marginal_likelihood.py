@@ -71,6 +71,12 @@ def test_negative_binomial_includes_the_constant_of_its_prior(base, method):
     assert abs(found - expected) < 4.5 * error < 0.05
 
 
+def test_negative_binomial_on_quine():
+    options = {"B0": 1, "mcmc": 2000, "seed": 1, "marginal_likelihood": "Chib95"}
+    found, error = evidence(mp.mcmc_negbin("Days ~ Eth + Sex + Age", mp.load_dataset("quine"), **options))
+    assert abs(found + 567.6) < 0.05 + 4.5 * error
+
+
 def test_uncensored_tobit_is_linear_regression(base):
     prior = {"B0": 0.1, "c0": 3, "d0": 2, "mcmc": 2000, "seed": 1, "marginal_likelihood": "importance"}
     fits = mp.mcmc_tobit("y ~ x", base, below=-np.inf, **prior), mp.mcmc_regress("y ~ x", base, **prior)

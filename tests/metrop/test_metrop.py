@@ -9,7 +9,9 @@ import pymcmcpack as mp
 from pymcmcpack.samplers.black_box.adaptive import WithinBounds, tune_mixture
 from pymcmcpack.samplers.black_box.bounds import Unbounded
 from pymcmcpack.samplers.black_box.density import UserDensity
+from pymcmcpack.samplers.black_box.patchwork import fit_patchwork
 from pymcmcpack.samplers.black_box.survey import climb
+from pymcmcpack.samplers.ellipse import Ellipse
 from tests.support.joint import assert_invariant
 from tests.support.moments import assert_moments
 
@@ -68,6 +70,15 @@ def test_the_tuned_kernel_keeps_its_target():
         return point, kernel.run(rng, {"parameters": point}, 10)["parameters"][-1]
 
     assert_invariant(trial, 1000)
+
+
+def test_the_mixture_proposal_draws_from_its_own_density():
+    target, rng = UserDensity(DENSITIES["curved"][0], "fun"), np.random.default_rng(1)
+    patchwork, effective = fit_patchwork(target, Ellipse(np.zeros(2), np.eye(2)), rng)
+    z = patchwork.draw(rng, 8000)
+    weights = np.exp(target.evaluate(z)[0] - patchwork.log_density(z))
+    assert effective > 0.5
+    assert_moments(weights.reshape(4, -1), np.pi, rounding=0)
 
 
 def test_a_bound_that_moves_is_no_bound():

@@ -21,6 +21,9 @@ pytestmark = pytest.mark.filterwarnings("ignore::pymcmcpack.ConvergenceWarning")
         (mp.mcmc_mnl, "f ~ x", {"baseline": "b"}),
         (mp.mcmc_tobit, "y ~ x", {"above": np.inf}),
         (mp.mcmc_quantreg, "y ~ x", {"tau": 0.7}),
+        (mp.mcmc_multilevel, "yg ~ x + (1 + x | g)", {"priors": {"g": mp.InverseWishart(3, [1, 1])}}),
+        (mp.mcmc_regress_change, "yg ~ 1", {}),
+        (mp.mcmc_factanal, "~ x + y + yg + c", {"store_scores": True}),
     ],
 )
 def test_a_saved_fit_goes_on_as_the_fresh_one_does(base, tmp_path, model, formula, options):
@@ -35,7 +38,8 @@ def test_a_saved_fit_goes_on_as_the_fresh_one_does(base, tmp_path, model, formul
         xr.testing.assert_allclose(group(longer, name), group(from_file, name))
         if "draw" in data.dims:
             assert list(longer[name]["draw"].values) == list(range(3 * data.sizes["draw"]))
-            xr.testing.assert_equal(group(longer, name).sel(draw=data["draw"]), data)
+            drawn = [variable for variable in data if "draw" in data[variable].dims]
+            xr.testing.assert_equal(group(longer, name)[drawn].sel(draw=data["draw"]), data[drawn])
     from_file.to_netcdf(tmp_path / "longer.nc")
     assert np.isfinite(mp.dic(longer)).all()
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.black_box.bounds import Unbounded
+from pymcmcpack.samplers.black_box.patchwork import fit_patchwork
 from pymcmcpack.samplers.ellipse import Ellipse, StudentT
 from pymcmcpack.samplers.kernel import Arrays, Kernel
-from pymcmcpack.samplers.single_level.independence import Independence, fit_proposal
+from pymcmcpack.samplers.single_level.independence import Independence, Proposal, fit_proposal
 from pymcmcpack.samplers.single_level.random_walk import RandomWalk
 from pymcmcpack.samplers.single_level.target import Target, TargetKernel
 
 _TURN = 25  # iterations for which one kernel of a mixture runs
+_MOST_FOR_PATCHWORK = 8  # parameters; with more, its pilot draws are too few to shape it
 _BATCH, _WINDOWS = 50, (1, 1, 2, 4)
 
 
@@ -54,7 +56,7 @@ class WithinBounds(TargetKernel):
 
 
 def tune_mixture(target: Target, ellipse: Ellipse, rng: np.random.Generator) -> Mixture:
-    """Independent jumps as far as a t fits the density, and random walks for the rest."""
+    """Independent jumps as far as a t or a mixture of them fits the density, and random walks for the rest."""
     fitted = fit_proposal(target, ellipse, rng)
     if fitted.autocorrelation_time < 2 and fitted.longest_stay < 3:
         shares = [(0.9, Independence(target, fitted.proposal)), (0.1, _walk(target, fitted.proposal.ellipse))]
@@ -74,10 +76,16 @@ def tune_mixture(target: Target, ellipse: Ellipse, rng: np.random.Generator) -> 
 
 def _shares(target: Target, walk: RandomWalk, rng: np.random.Generator) -> list[tuple[float, TargetKernel]]:
     fitted, ellipse = fit_proposal(target, walk.ellipse, rng), walk.ellipse
-    jumps = 0.75 if fitted.autocorrelation_time < 10 + 5 * ellipse.size else 0.2
+    proposal: Proposal = fitted.proposal
+    slowness = fitted.autocorrelation_time
+    if ellipse.size <= _MOST_FOR_PATCHWORK:
+        patchwork, effective = fit_patchwork(target, proposal.ellipse if slowness < math.inf else ellipse, rng)
+        if effective > 0.05:
+            proposal, slowness = patchwork, 0.0
+    jumps = 0.75 if slowness < 10 + 5 * ellipse.size else 0.2
     wide = StudentT(Ellipse(ellipse.centre, 10 * ellipse.root), 2.1)
     return [
-        (jumps, Independence(target, fitted.proposal)),
+        (jumps, Independence(target, proposal)),
         (0.05, Independence(target, wide)),  # into and out of heavy tails
         (0.9 - jumps, walk),
         (0.05, _walk(target, ellipse, 0.15)),  # through narrow parts
