@@ -54,7 +54,7 @@ def mcmc_regress_change(
     {breaks}
     {regime_prior}
     c0, d0 : float, optional
-        By default `c0` is 2 and `d0` is `c0` / 20 times the residual variance of the quietest stretch of the series.
+        By default `c0` is 2 and `d0` is `c0` / 4 times the residual variance of the quietest stretch of the series.
         Where `d0` is given, `c0` defaults to MCMCpack's 0.001.
     sigma_mu, sigma_var : float, optional
         The prior mean and variance of sigma2, which together replace `c0` and `d0`.
@@ -78,7 +78,9 @@ def mcmc_regress_change(
     rows = series.rows
     prior, quiet = coefficient_prior(rows, b0, B0), quiet_variance(rows)
     variance = variance_prior(quiet, c0, d0, sigma_mu, sigma_var)
-    return call.fit(series.with_regimes(linear_regimes(rows, prior, variance, quiet), beta=prior, sigma2=variance), **run)
+    return call.fit(
+        series.with_regimes(linear_regimes(rows, prior, variance, quiet), beta=prior, sigma2=variance), **run
+    )
 
 
 @model_function()

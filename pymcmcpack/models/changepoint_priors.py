@@ -11,15 +11,23 @@ import numpy as np
 
 from pymcmcpack.checks import listing, number, whole_number
 from pymcmcpack.exceptions import ImproperPosteriorError
-from pymcmcpack.priors import UNIT_FREE, InverseGamma, NormalPrior, PositivePrior, by_label, normal_prior, residual_variance_prior
+from pymcmcpack.priors import (
+    UNIT_FREE,
+    InverseGamma,
+    NormalPrior,
+    PositivePrior,
+    by_label,
+    normal_prior,
+    residual_variance_prior,
+)
 from pymcmcpack.samplers.changepoint.lengths import MOST_BREAKS, LengthPrior
 from pymcmcpack.samplers.least_squares import LeastSquares
 from pymcmcpack.samplers.likelihood import Likelihood
 from pymcmcpack.samplers.propriety import require_full_rank
 
 _WIDTH = 2.0  # each coefficient's prior sd, for standardised, uncorrelated predictors and a standardised response
-_C0, _QUIET_SHARE = 2.0, 0.1  # sigma2's prior reaches well below the quietest stretch, and its mean exists
-_STRETCHES = 10
+_C0, _QUIET_SHARE = 2.0, 0.5  # sigma2's prior reaches well below the quietest stretch, and its mean exists
+_STRETCHES = 30
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,7 @@ def _scaled_prior(rows: Likelihood) -> NormalPrior:
     level = LeastSquares.of(X, np.full(rows.rows, response.mean()))
     require_full_rank(level.triangle, normal_prior(0, 0, labels), rows.rows)
     mean = np.linalg.solve(level.triangle, level.fitted)
+    mean[abs(mean) * abs(X).max(axis=0) < 1e-12 * abs(response.mean())] = 0.0  # rounding error
     spread = np.sqrt(np.mean((response - X @ mean) ** 2))
     spread = max(spread, 1.0) if rows.family.discrete else spread or 1.0
     root = level.triangle / (_WIDTH * spread * np.sqrt(rows.rows))

@@ -52,7 +52,9 @@ class Series:
             posterior = [Block(first, regime).holding(SCALARS[first].reported(coefficients))]
         else:
             posterior = [Block("beta", regime | {"coef": self.design.X.columns}).holding(coefficients.copy())]
-        posterior += [Block(block.name, regime).holding(self.family.reported(phi)) for block in self.family.extra_blocks]
+        posterior += [
+            Block(block.name, regime).holding(self.family.reported(phi)) for block in self.family.extra_blocks
+        ]
         attrs = design_attrs(self.design, self.family, self.priors) | {"breaks": self.lengths.describe()}
         return Contents(
             posterior=posterior,

@@ -10,6 +10,9 @@ from pymcmcpack.samplers.changepoint.moves import Record, State, advance
 from pymcmcpack.samplers.changepoint.regimes import Model, Regimes
 from pymcmcpack.samplers.kernel import Arrays, Kernel, Trace
 
+_STRETCHES = 5  # of each length, whose ends may become knots
+_LEAST_GAIN = -1.0  # the log Bayes factor for a stretch to be a regime of its own
+
 
 class Changepoints(Kernel):
     """A break is the position of the first row of a new regime."""
@@ -40,11 +43,11 @@ class Changepoints(Kernel):
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         regimes, now = self.regimes, self._state()
         now.bounds[:] = state["bounds"]
-        now.theta[:] = np.linalg.solve(regimes.basis, (state["parameters"] - regimes.origin).T).T
+        now.theta[:] = regimes.theta(state["parameters"])
         out = {name: values[:iterations] for name, values in out.items()}
         self._advance(rng, now, out)
         by_regime = out["parameters"].reshape(-1, len(regimes.origin))
-        by_regime[:] = by_regime @ regimes.basis.T + regimes.origin
+        by_regime[:] = regimes.parameters(by_regime)
         out["deviance"][:] = -2 * (out["deviance"] + regimes.constant)
         out["log_weights"] += self.table.ahead[0, 0] + regimes.constant  # so that their mean estimates p(y)
         state.update(self._public(now))
@@ -60,33 +63,39 @@ class Changepoints(Kernel):
         return State(bounds, theta, fits, np.zeros(count), np.zeros(count))
 
     def _public(self, state: State) -> Arrays:
-        return {"bounds": state.bounds, "parameters": state.theta @ self.regimes.basis.T + self.regimes.origin}
+        return {"bounds": state.bounds, "parameters": self.regimes.parameters(state.theta)}
 
 
 def tuned_kernel(regimes: Regimes, lengths: LengthPrior, rng: np.random.Generator) -> Changepoints:
     grid = Grid(regimes, lengths)
     tuned = Changepoints(regimes, grid.refine())
-    if lengths.breaks > 1 and len(grid.knots) <= lengths.rows and len(ends := _short_regimes(grid, tuned, rng)):
-        grid.budget += 2 * len(ends)
-        grid.add(ends)
-        tuned = Changepoints(regimes, grid.refine())
-    return tuned
-
-
-def _short_regimes(grid: Grid, tuned: Changepoints, rng: np.random.Generator) -> Ints:
-    """The ends of stretches too short for the knots to see, such as outliers, that the regime around them fits badly."""
+    if lengths.breaks < 2 or len(grid.knots) > lengths.rows:
+        return tuned
     state = tuned.start(rng)
     tuned.run(rng, state, 5)
-    theta = np.linalg.solve(grid.regimes.basis, (state["parameters"] - grid.regimes.origin).T).T.copy()
-    ends: list[int] = []
+    ends = _short_regimes(grid, state)
+    grid.budget += 3 * len(ends)
+    grid.add(ends)
+    return Changepoints(regimes, grid.refine())
+
+
+def _short_regimes(grid: Grid, state: Arrays) -> Ints:
+    """The ends of stretches too short for the knots to see, such as outliers, that the state's regimes fit badly."""
+    rows, theta = grid.lengths.rows, grid.regimes.theta(state["parameters"])
+    claimed, ends = np.full(rows, _LEAST_GAIN), []
     for length in 2 ** np.arange(int(np.log2(np.diff(grid.knots).max())) + 1):
-        starts = np.arange(0, grid.lengths.rows - length + 1, max(1, length // 2))
+        starts = np.arange(0, rows - length + 1, max(1, length // 2))
+        parts = np.array_split(starts, 1 + len(starts) // 4096)  # so that the fits are never all held
+        gains = np.concatenate([grid.fit(part, part + length)[1] for part in parts])
         homes = np.searchsorted(state["bounds"], starts + length // 2, side="right") - 1
-        gains = np.concatenate([grid.fit(part, part + length)[1] for part in np.array_split(starts, 1 + len(starts) // 4096)])
         _subtract_likelihoods(grid.model, starts, length, theta, homes, gains)
-        best = np.argsort(-gains)[: min(tuned.breaks + 1, 6)]
-        best = starts[best[gains[best] > 0]]
-        ends += [*best, *(best + length)]
+        found = []
+        for best in np.argsort(-gains)[: 10 * _STRETCHES]:
+            stretch = claimed[starts[best] : starts[best] + length]
+            if gains[best] > stretch.max() and len(found) < _STRETCHES:
+                stretch[:] = gains[best]
+                found.append((starts[best], starts[best] + length))
+        ends += found
     return np.setdiff1d(np.array(ends, np.int64), grid.knots)
 
 

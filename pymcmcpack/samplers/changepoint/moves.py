@@ -67,7 +67,9 @@ def advance(
                 _look_up(model, table, now, j)
         for j in range(breaks + 1):
             start, stop = now.bounds[j], now.bounds[j + 1]
-            now.likelihoods[j] = model.refresh(model.arrays, rng, start, stop, now.fits[j], now.theta[j], now.likelihoods[j])
+            now.likelihoods[j] = model.refresh(
+                model.arrays, rng, start, stop, now.fits[j], now.theta[j], now.likelihoods[j]
+            )
             _weigh(model, table, now, j)
             for k in range(now.theta.shape[1]):
                 out.parameters[iteration, j, k] = now.theta[j, k]

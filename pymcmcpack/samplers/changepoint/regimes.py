@@ -11,6 +11,7 @@ Each kind is a tuple of arrays with five methods. Log likelihoods leave out `Reg
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numba
@@ -46,8 +47,8 @@ class Model(NamedTuple):
     refresh: Any
 
 
-def _bound(arrays: Kind) -> Model:
-    kind = numba.typeof(arrays)
+@cache
+def _methods(kind: Any) -> tuple[Any, ...]:
     rng, vector, real = numba.typeof(np.random.default_rng()), types.float64[::1], types.float64
     segment, fit = (types.int64, types.int64), types.float64[:, ::1]
     signatures = (
@@ -57,8 +58,8 @@ def _bound(arrays: Kind) -> Model:
         real(kind, *segment, fit, vector),
         real(kind, rng, *segment, fit, vector, real),
     )
-    functions = (getattr(type(arrays), name) for name in Model._fields[1:])
-    return Model(arrays, *map(pointer, functions, signatures))
+    functions = (getattr(kind.instance_class, name) for name in Model._fields[1:])
+    return tuple(map(pointer, functions, signatures))
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,18 @@ class Regimes:
     constant: float
     row_cost: float = 0.0  # rough nanoseconds that a row adds to an iteration
 
+    def parameters(self, theta: Floats) -> Floats:
+        return theta @ self.basis.T + self.origin
+
+    def theta(self, parameters: Floats) -> Floats:
+        return np.ascontiguousarray(np.linalg.solve(self.basis, (parameters - self.origin).T).T)
+
     def compiled(self) -> Model:
         """The model with working memory of its own, for one thread."""
         own = self.arrays._replace(scratch=np.empty_like(self.arrays.scratch))
         if isinstance(own, Laplace):
             own = own._replace(evaluate=self.family.compiled, eta=own.eta.copy(), out=own.out.copy())
-        return _bound(own)
+        return Model(own, *_methods(numba.typeof(own)))
 
 
 def rate_regimes(rows: Likelihood, shape: float, scale: float) -> Regimes:
