@@ -75,10 +75,12 @@ class Basis:
             [_weighted_product(self.columns(a), weights, self.columns(b)) for b, weights in enumerate(by_row)]
             for a, by_row in enumerate(information)
         ]
-        matrix = np.block(blocks)
+        matrix = np.concatenate([np.concatenate(row, axis=1) for row in blocks])
         return (matrix + matrix.T) / 2
 
 
 def _weighted_product(left: Floats, weights: Floats, right: Floats, rows: int = 4096) -> Floats:
+    if len(weights) <= rows:
+        return (left * weights) @ right.T
     pieces = (slice(start, start + rows) for start in range(0, len(weights), rows))
     return np.sum([(left[:, piece] * weights[piece]) @ right[:, piece].T for piece in pieces], axis=0)

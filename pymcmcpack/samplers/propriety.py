@@ -56,7 +56,7 @@ def require_no_separation(likelihood: Likelihood, prior: NormalPrior) -> None:
         return
     size = len(prior.labels)
     if likelihood.family.channels > 1:  # choices that are unavailable can hide what the predictors alone would show
-        require_full_rank(np.linalg.qr(limits[:, :size], mode="r"), prior, len(limits))
+        require_full_rank(np.linalg.qr(limits[:, :size]).R, prior, len(limits))
     scale = np.sqrt((limits**2).mean(axis=0))
     scale = np.where(scale > 0, scale, 1.0)
     flat = np.zeros((limits.shape[1], prior.flat.shape[1] + limits.shape[1] - size))

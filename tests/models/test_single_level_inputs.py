@@ -100,7 +100,8 @@ def test_more_predictors_than_rows_need_a_prior(model, data):
     wide = pd.DataFrame(np.random.default_rng(0).normal(size=(10, 20))).add_prefix("x").join(data[RESPONSES[model]])
     with pytest.raises(mp.ImproperPosteriorError, match=r"\d+ coefficients.*10 rows"):
         fit(model, ".", wide)
-    assert (fit(model, ".", wide, B0=1).posterior["beta"].std(["chain", "draw"]) < 1.15).all()
+    spread = {"tobit": {"c0": 10, "d0": 10}, "quantreg": {"scale": 0.5}}.get(model, {})  # the data can't tell it
+    assert (fit(model, ".", wide, B0=1, **spread).posterior["beta"].std(["chain", "draw"]) < 1.15).all()
 
 
 @each_model

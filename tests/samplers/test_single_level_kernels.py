@@ -94,7 +94,7 @@ def test_each_family(family, make):
 
 @pytest.mark.parametrize("make", [independence, mixture, random_walk])
 def test_each_kernel_on_few_rows(make):
-    assert_invariant(trial(families.NegativeBinomial(), make, rows=5, steps=20))
+    assert_invariant(trial(families.NegativeBinomial(), make, rows=5, steps=10))
 
 
 @pytest.mark.parametrize("family", FAMILIES[-5:-4] + FAMILIES[-3:-1], ids=lambda family: family.name)

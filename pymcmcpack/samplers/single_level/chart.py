@@ -16,7 +16,7 @@ from pymcmcpack.samplers.single_level.posterior import Posterior
 from pymcmcpack.samplers.single_level.target import TargetKernel
 
 
-@dataclass(frozen=True)
+@dataclass
 class Chart:
     """The posterior as a target in those coordinates, which are 0 at the mode and agree there to first order."""
 
@@ -62,5 +62,6 @@ class ChartedIndependence(TargetKernel):
         self.inner.advance(rng, {"parameters": self.chart.charted(state["parameters"])}, out, iterations)
         draws = out["parameters"][:iterations]
         draws[:] = self.chart.restored(draws)[0]
-        draws[~np.logical_or.accumulate(out["accepted"][:iterations])] = state["parameters"]  # free of rounding
+        unmoved = np.argmax(np.append(out["accepted"][:iterations], True))
+        draws[:unmoved] = state["parameters"]  # free of the round trip's rounding
         state["parameters"] = draws[-1].copy()

@@ -64,7 +64,8 @@ class Hamiltonian(TargetKernel):
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         rows, size, inputs = self.posterior.likelihood, self.ellipse.size, len(self._whitened.origin)
         tiles = self.posterior.tiles
-        work = _Work(*self.posterior.scratch(tiles), *np.empty((2, inputs)), *np.empty((2, 2, size)), np.empty(size))
+        shapes = inputs, inputs, (2, size), (2, size), size
+        work = _Work._make([*self.posterior.scratch(tiles), *map(np.empty, shapes)])
         work.z[0] = self.ellipse.whitened(state["parameters"])
         z, deviance, accepted = (out[name][:iterations] for name in ("parameters", "deviance", "accepted"))
         rng.standard_normal(out=z)

@@ -66,10 +66,10 @@ def _visits(weights: Floats, slack: Floats) -> Ints:
     done = 0
     for step in steps.tolist():  # the few long stays are quicker one step at a time
         while done < step < len(weights):
-            after = step if reach[step] > weights[visited[step - 1]] else visited[step - 1]
-            if after == visited[step]:
+            end = step if reach[step] > weights[visited[step - 1]] else visited[step - 1]
+            if end == visited[step]:
                 break
-            visited[step], done, step = after, step, step + 1
+            visited[step], done, step = end, step, step + 1
     return visited
 
 
@@ -93,7 +93,7 @@ def fit_proposal(target: Target, ellipse: Ellipse, rng: np.random.Generator) -> 
             return Fitted(proposal, np.inf, np.inf)
         weights = normalised(density - proposal.log_density(z))
         steady = clipped(weights)
-        effective = 1 / (steady @ steady)
+        effective = 1 / float(steady @ steady)
         if not effective >= 2 * ellipse.size + 5:
             return Fitted(proposal, np.inf, np.inf)
         better, change = proposal.ellipse.updated(z, steady, effective)

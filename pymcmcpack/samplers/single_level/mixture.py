@@ -30,7 +30,13 @@ class Component:
 
     @cached_property
     def _inverse(self) -> Floats:
-        return np.linalg.inv(self.root)
+        return np.linalg.inv(self.root) / math.sqrt(self.df)
+
+    @cached_property
+    def _log_peak(self) -> float:
+        size = len(self.centre)
+        gammas = math.lgamma((self.df + size) / 2) - math.lgamma(self.df / 2)
+        return gammas + float(np.log(self._inverse.diagonal()).sum()) - size / 2 * math.log(math.pi)
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         z = rng.standard_normal((len(self.centre), count))
@@ -40,13 +46,11 @@ class Component:
     def spread(self, z: Floats) -> Floats:
         """1 + the squared distance over df."""
         whitened = self._inverse @ (z - self.centre[:, None])
-        return 1 + np.einsum("ij,ij->j", whitened, whitened) / self.df
+        return 1 + np.einsum("ij,ij->j", whitened, whitened)
 
     def density(self, spread: Floats) -> Floats:
         """Times the share. Polynomial tails don't underflow, so no logs are needed."""
-        size, power = len(self.centre), (self.df + len(self.centre)) / 2
-        constant = math.lgamma(power) - math.lgamma(self.df / 2) - size / 2 * math.log(math.pi * self.df)
-        return self.share * np.exp(constant - np.log(self.root.diagonal()).sum() - power * np.log(spread))
+        return self.share * np.exp(self._log_peak - (self.df + len(self.centre)) / 2 * np.log(spread))
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class MixtureOfT:
 
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         counts = rng.multinomial(count, [component.share for component in self.components])
-        z = np.hstack([component.draw(rng, n) for component, n in zip(self.components, counts, strict=True)])
+        z = np.concatenate([c.draw(rng, n) for c, n in zip(self.components, counts, strict=True)], axis=1)
         return z.take(rng.permutation(count), axis=1).T
 
     def log_density(self, z: Floats) -> Floats:
@@ -108,7 +112,7 @@ def improve_proposal(target: Target, first: StudentT, rng: np.random.Generator) 
         if best.tail_stay < _GOOD_STAY + size / 8 and best.longest_stay < 10 + size:
             break
         mixture = _grown(mixture, survey)
-        survey = _survey(target, mixture.with_component(wide), 3000, rng)
+        survey = _survey(target, mixture.with_component(wide), min(3000, 500 * size), rng)
         candidate = survey.judge(mixture.with_component(replace(wide, share=_DEFENSIVE_SHARE)))
         best = min(survey.judge(best.proposal), candidate, key=lambda judged: judged.tail_stay)
     return best

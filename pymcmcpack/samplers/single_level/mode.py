@@ -28,11 +28,11 @@ def find_mode(posterior: Posterior, observations: int) -> Ellipse:
                 "link scale, as in offset(log(exposure)), and that `b0` suits the predictors' units."
             )
         if posterior.likelihood.family.rounded(1.0) is None:
-            return _climb(posterior, ellipse, _CLOSE_ENOUGH)
+            return climb(posterior, ellipse, _CLOSE_ENOUGH)
         return _climb_corners(posterior, ellipse)
 
 
-def _climb(posterior: Posterior, ellipse: Ellipse, tolerance: float) -> Ellipse:
+def climb(posterior: Posterior, ellipse: Ellipse, tolerance: float) -> Ellipse:
     height, cleared = _height(posterior, ellipse.centre), False
     for _ in range(_MOST_STEPS):
         root, step = _newton_step(posterior, ellipse)
@@ -56,7 +56,7 @@ def _climb_corners(posterior: Posterior, ellipse: Ellipse) -> Ellipse:
     width = max(float(abs(rows.y[0] - eta[0]).mean()), rows.family.unit(phi)) / 2
     for _ in range(_MOST_WIDTHS):
         stand_in.likelihood = replace(rows, family=rows.family.rounded(width) or rows.family)
-        ellipse = _climb(stand_in, ellipse, 0.05)
+        ellipse = climb(stand_in, ellipse, 0.5)
         matching = _spread(posterior, ellipse.root) / np.sqrt(rows.rows) / 2
         if width < 1.5 * matching:
             break

@@ -25,7 +25,7 @@ def sandwich(posterior: Posterior, tau: float, points: Floats) -> Sandwich:
     """
     coefficients, scale = points[:, : posterior.coefficients], np.exp(points[:, -1].mean())
     centre, basis = coefficients.mean(axis=0), posterior.basis
-    root = np.linalg.qr(coefficients - centre, mode="r").T / np.sqrt(len(points))
+    root = np.asarray(np.linalg.qr(coefficients - centre, mode="r")).T / np.sqrt(len(points))
     # In whitened terms V is the identity, and the symmetric square root is the same for any units of the columns.
     by_data, by_prior = basis.triangle @ root / scale, posterior.prior.root @ root
     products = basis.cross_products([posterior.likelihood.weights[None]])
