@@ -187,7 +187,7 @@ def _level_one_variance(design: Design, problem: Problem, estimate: Estimate) ->
 
 
 def _mismeasured(design: Design, family: Family) -> list[Mismeasured]:
-    if design.error_variances and (design.weights is not None or family.group_channels > 1):
+    if design.error_variances and (design.weights is not None or family.channel_labels):
         raise FormulaError(
             "me() needs one linear predictor and a true value for each row: no `freq_weights`, and no "
             "multinomial or multivariate response."

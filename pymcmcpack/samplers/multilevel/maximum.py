@@ -129,7 +129,7 @@ def maximise(
     """Where the likelihood isn't quadratic, it is expanded again about each new mode (Breslow and Clayton 1993)."""
     for _ in range(_QUASI_LIKELIHOOD_ROUNDS):
         found = Profile(problem, start, terms, restricted).maximise(tolerance)
-        if problem.exact:
+        if not problem.likelihood.family.discrete:
             return found
         covariance = found.estimate.covariance
         moved = found.estimate.x - start.x

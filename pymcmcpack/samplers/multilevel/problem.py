@@ -46,7 +46,7 @@ class Problem:
         mergeable: bool = True,
     ) -> None:
         self.exact, observations = exact, likelihood.rows
-        if mergeable and not exact:
+        if mergeable and terms and not exact:
             likelihood, terms = _merged_and_interleaved(likelihood, terms)
         self.likelihood, self.structure = likelihood, Structure(terms, likelihood.weights)
         self.spatial = Spatial(self.structure)

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
 from pymcmcpack.arrays import Floats
+from pymcmcpack.samplers.multilevel.level_one import expansion_given_variances, with_refitted_variances
 from pymcmcpack.samplers.multilevel.problem import Problem, Quadratic
 
 _ROUNDS = 12
@@ -37,7 +38,7 @@ def resolution(problem: Problem, quadratic: Quadratic) -> Floats:
 def rough_estimate(problem: Problem) -> Estimate:
     """Alternate Newton steps in x with MacKay's (1992) update of a variance for each strip."""
     strip, rows, x = problem.structure.strip_of, problem.likelihood.weights.sum(), np.zeros(problem.size)
-    quadratic = problem.least_squares[0] if problem.exact else problem.expansion(x)
+    quadratic = problem.least_squares[0] if problem.exact else expansion_given_variances(problem, x)
     residual = problem.unit**2 if problem.exact else 1.0
     variances: Floats = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
     if problem.likelihood.family.discrete:
@@ -51,7 +52,10 @@ def rough_estimate(problem: Problem) -> Estimate:
             left = max(rows - determined.sum() - problem.fixed, 0.05 * rows)
             residual = max(problem.residual_squares(x) / left, 1e-14 * problem.unit**2)
         else:
-            quadratic = problem.expansion(x)
+            if not problem.likelihood.family.discrete:
+                x, moved = with_refitted_variances(problem, x, determined)
+                gain = 0.0 if moved < 1 else np.inf
+            quadratic = expansion_given_variances(problem, x)
         floor = residual * np.minimum(
             resolution(problem, quadratic), 1 if problem.likelihood.family.discrete else np.inf
         )
