@@ -2,7 +2,6 @@
 
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 
 from pymcmcpack.checks import listing, number
@@ -197,7 +196,7 @@ def _one_column(data: Any) -> tuple[str, pd.DataFrame]:
     if isinstance(data, dict) or hasattr(data, "columns"):
         frame = as_frame(data)
     else:
-        frame = pd.DataFrame(data if isinstance(data, pd.Series) else np.asarray(data).tolist())
+        frame = as_frame({data.name: data}) if is_polars(data) else pd.DataFrame(data)
     if frame.shape[1] != 1:
         raise ValueError(f"`data` must be one binary series, but it has {frame.shape[1]} columns. Pick one.")
     name = str(frame.columns[0]) if str(frame.columns[0]).isidentifier() else "y"

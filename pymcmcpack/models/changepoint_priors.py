@@ -60,9 +60,8 @@ def coefficient_prior(rows: Likelihood, b0: Any, B0: Any) -> NormalPrior:
         return prior if b0 is None else replace(prior, mean=by_label("b0", b0, labels))
     prior = normal_prior(0 if b0 is None else b0, B0, labels)
     if not prior.is_proper:
-        flat = np.array(labels)[abs(prior.flat).max(axis=1) > 1e-8 * abs(prior.flat).max()]
         raise ImproperPosteriorError(
-            f"`B0` is flat for {listing(flat)}, and a regime may have too few rows to make up for that. "
+            f"`B0` is flat for {listing(prior.flat_labels)}, and a short regime can't make up for that. "
             "Give every coefficient a positive precision, or leave `B0` out for a prior that is scaled to the data."
         )
     return prior
@@ -100,7 +99,8 @@ def variance_prior(quiet: float, c0: Any, d0: Any, sigma_mu: Any, sigma_var: Any
 
 def rate_prior(c0: Any, d0: Any, lambda_mu: Any, lambda_var: Any) -> Gamma | None:
     """A Poisson rate's gamma prior, if one is given."""
-    given = {name for name, value in locals().items() if value is not None}
+    arguments = {"c0": c0, "d0": d0, "lambda_mu": lambda_mu, "lambda_var": lambda_var}
+    given = {name for name, value in arguments.items() if value is not None}
     if given == {"c0", "d0"}:
         return Gamma(number("c0", c0, above=0), number("d0", d0, above=0))
     if given == {"lambda_mu", "lambda_var"}:
@@ -108,6 +108,7 @@ def rate_prior(c0: Any, d0: Any, lambda_mu: Any, lambda_var: Any) -> Gamma | Non
         return Gamma(mean**2 / variance, variance / mean)
     if given:
         raise ValueError(
-            f"A gamma prior on the rate needs `c0` and `d0`, or else `lambda_mu` and `lambda_var`; got {listing(sorted(given))}."
+            f"A gamma prior on the rate needs `c0` and `d0`, or else `lambda_mu` and `lambda_var`; "
+            f"got {listing(sorted(given))}."
         )
     return None

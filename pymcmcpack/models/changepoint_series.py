@@ -6,21 +6,19 @@ import numpy as np
 import pandas as pd
 
 from pymcmcpack.arrays import Floats
-from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError, warn
+from pymcmcpack.exceptions import DataWarning, FormulaError, warn
 from pymcmcpack.families import Family
 from pymcmcpack.formula import Design
 from pymcmcpack.layout import Block
 from pymcmcpack.models.changepoint_priors import length_prior
 from pymcmcpack.models.designs import design_attrs, design_datasets, likelihood_of, require_single_level
-from pymcmcpack.models.evidence import evidence_method
+from pymcmcpack.models.evidence import evidence_method, warn_if_rough
 from pymcmcpack.results import Contents, Fit
 from pymcmcpack.results.changepoints import POSITIONS, SCALARS, changepoint_dataset
 from pymcmcpack.samplers.changepoint.engine import Changepoints, tuned_kernel
 from pymcmcpack.samplers.changepoint.regimes import Regimes
 from pymcmcpack.samplers.driver import Draws
 from pymcmcpack.samplers.evidence import from_log_weights
-
-_LARGEST_ERROR = 0.2
 
 
 class Series:
@@ -71,8 +69,5 @@ class Series:
             whole["changepoints"] = changepoint_dataset(whole["effects"][POSITIONS].values, self.design.index)
 
     def _evidence(self, log_weights: Floats) -> dict[str, Any]:
-        found = from_log_weights(log_weights[..., 0], log_weights[..., 1].ravel())
-        if not found.mcse < _LARGEST_ERROR:
-            message = f"The log marginal likelihood has a Monte Carlo error of {found.mcse:.2g}. Raise `mcmc`."
-            warn(message, ConvergenceWarning)
+        found = warn_if_rough(from_log_weights(log_weights[..., 0], log_weights[..., 1].ravel()))
         return found.shifted(-self.lengths.log_total).attrs() | {"log_marginal_likelihood_unnormalised": found.log}

@@ -28,10 +28,9 @@ def evidence_method(value: Any, priors: Mapping[str, Any], methods: tuple[str, .
     for name, prior in priors.items():
         if isinstance(prior, NormalPrior):
             if not prior.is_proper:
-                flat = np.array(prior.labels)[abs(prior.flat).max(axis=1) > 1e-8 * abs(prior.flat).max()]
                 raise ValueError(
-                    f"`marginal_likelihood` needs a proper prior, but `B0` is flat for {listing(flat)}. Give each "
-                    "coefficient a precision, 1 / sd**2, that you believe: a Bayes factor depends on it."
+                    f"`marginal_likelihood` needs a proper prior, but `B0` is flat for {listing(prior.flat_labels)}. "
+                    "Give each coefficient a precision, 1 / sd**2, that you believe: a Bayes factor depends on it."
                 )
         elif name != _CUTPOINTS and math.isnan(prior.form().log_constant):
             raise ValueError(f"`marginal_likelihood` needs a proper prior, but that of `{name}` is flat. Give it one.")
@@ -64,7 +63,11 @@ def estimate_evidence(
     if method == "Laplace":
         return laplace(kernel.target, mode)
     found = (importance if method == "importance" else chib_jeliazkov)(kernel.target, kernel.ellipse, draws, rng)
+    return warn_if_rough(found)
+
+
+def warn_if_rough(found: Evidence) -> Evidence:
     if not found.mcse < _LARGEST_ERROR:
-        advice = "Use marginal_likelihood='Chib95'" if method == "importance" else "Raise `mcmc`"
+        advice = "Use marginal_likelihood='Chib95'" if found.method == "importance" else "Raise `mcmc`"
         warn(f"The log marginal likelihood has a Monte Carlo error of {found.mcse:.2g}. {advice}.", ConvergenceWarning)
     return found

@@ -30,6 +30,11 @@ class NormalPrior:
         return self.flat.shape[1] == 0
 
     @property
+    def flat_labels(self) -> list[str]:
+        reach = abs(self.flat).max(axis=1, initial=0)
+        return np.array(self.labels)[reach > 1e-8 * reach.max()].tolist()
+
+    @property
     def log_constant(self) -> float:
         """The log density at the mean, for a proper prior."""
         return float(np.linalg.slogdet(self.root)[1] - 0.5 * len(self.mean) * np.log(2 * np.pi))

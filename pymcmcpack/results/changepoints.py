@@ -104,7 +104,7 @@ class FittedChangepoints(FittedRegression):
         steps = np.zeros((len(self.design.index), values.shape[2]), np.longdouble)
         steps[0] = values[:, 0].sum(axis=0, dtype=np.longdouble)
         if POSITIONS in sample.values:
-            np.add.at(steps, sample.values[POSITIONS], np.diff(values.astype(np.longdouble), axis=1))
+            np.add.at(steps, sample.values[POSITIONS].astype(int), np.diff(values.astype(np.longdouble), axis=1))
         return (steps.cumsum(axis=0) / sample.size).astype(float)
 
     @property

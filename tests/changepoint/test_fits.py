@@ -117,6 +117,11 @@ def test_a_binary_series_in_any_form(wrap, labels):
     assert fit.posterior["phi"].sel(regime=2).mean() > 0.9
 
 
+def test_a_categorical_series_keeps_its_order():
+    series = pd.Categorical(["low"] * 25 + ["high"] * 15, ["low", "high"])
+    assert mp.mcmc_binary_change(series, **RUN).attrs["event"] == "high"
+
+
 def test_the_plot_shows_the_probabilities_over_the_index(river):
     series, regimes, breaks = mp.plot_changepoints(river).axes
     np.testing.assert_array_equal(series.lines[0].get_xdata(), np.arange(1871, 1971))

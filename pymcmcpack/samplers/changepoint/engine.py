@@ -83,13 +83,13 @@ def _short_regimes(grid: Grid, state: Arrays) -> Ints:
     """The ends of stretches too short for the knots to see, such as outliers, that the state's regimes fit badly."""
     rows, theta = grid.lengths.rows, grid.regimes.theta(state["parameters"])
     claimed, ends = np.full(rows, _LEAST_GAIN), []
-    for length in 2 ** np.arange(int(np.log2(np.diff(grid.knots).max())) + 1):
+    for length in (2**power for power in range(int(np.diff(grid.knots).max()).bit_length())):
         starts = np.arange(0, rows - length + 1, max(1, length // 2))
         parts = np.array_split(starts, 1 + len(starts) // 4096)  # so that the fits are never all held
         gains = np.concatenate([grid.fit(part, part + length)[1] for part in parts])
         homes = np.searchsorted(state["bounds"], starts + length // 2, side="right") - 1
         _subtract_likelihoods(grid.model, starts, length, theta, homes, gains)
-        found = []
+        found: list[tuple[int, int]] = []
         for best in np.argsort(-gains)[: 10 * _STRETCHES]:
             stretch = claimed[starts[best] : starts[best] + length]
             if gains[best] > stretch.max() and len(found) < _STRETCHES:

@@ -40,7 +40,8 @@ class Grid:
         rows, breaks = lengths.rows, lengths.breaks
         affordable = math.isqrt(_FIT_BYTES // (4 * math.prod(regimes.fit_shape)))
         self.budget = max(min(160 + 32 * breaks, 512, affordable), 4 * breaks + 8)
-        self.knots, self.slot = np.empty(0, np.int64), np.empty((0, 0), np.int64)
+        self.knots: Ints = np.empty(0, np.int64)
+        self.slot: Ints = np.empty((0, 0), np.int64)
         self.fits, self.evidence = np.empty((0, *regimes.fit_shape)), np.empty(0)
         if breaks == 0:
             self.add(np.array([0, rows]))
@@ -93,8 +94,11 @@ class Grid:
     def table(self) -> Table:
         knots, rows, breaks = self.knots, self.lengths.rows, self.lengths.breaks
         edges = np.r_[0, (knots[:-1] + knots[1:]) // 2 + 1, rows + 1]
-        edges[1], edges[-2] = 1, rows
-        widths = np.diff(edges) if breaks else np.ones(2, int)
+        edges[-2], edges[1] = rows, 1
+        cell = np.searchsorted(edges, np.arange(rows + 1), side="right") - 1
+        if breaks == 0:  # the two ends are the only positions
+            edges[-1] = 2
+        widths = np.diff(edges)
         score = np.where(self.slot >= 0, self.evidence[self.slot], -np.inf)
         score[:, :-1] += self.lengths.log_weights[np.maximum(knots[:-1] - knots[:, None], 0)]
         if breaks > 1 and len(wide := np.flatnonzero(widths > 1)):
@@ -103,7 +107,6 @@ class Grid:
         ahead[-1, -1] = 0.0
         for bound in range(breaks, -1, -1):
             ahead[bound] = log_widths + _log_sum(score + ahead[bound + 1])
-        cell = np.searchsorted(edges, np.arange(rows + 1), side="right") - 1
         slot = np.maximum(self.slot, 0)  # a segment within one cell is fitted when it is met, from any guess
         return Table(cell, edges, log_widths, score, ahead, slot, self.fits, self.lengths.log_weights)
 

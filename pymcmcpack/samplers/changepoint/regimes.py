@@ -2,7 +2,7 @@
 
 Each kind is a tuple of arrays with five methods. Log likelihoods leave out `Regimes.constant`.
 
-- `approximate` fits a proposal to the segment's posterior, from the guess in `fit`, and returns roughly its log evidence.
+- `approximate` fits a proposal to the segment's posterior, from the guess in `fit`, and estimates its log evidence.
 - `propose` draws theta from a proposal, which may have been fitted to a slightly different segment.
 - `likelihood` is the segment's log likelihood at theta.
 - `excess` is the log of theta's prior density over its proposal density.
