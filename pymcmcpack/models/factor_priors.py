@@ -136,7 +136,8 @@ def describe(prior: Entries) -> dict[str, Any]:
     if not prior.precision.any():
         return {"distribution": "flat"}
 
-    def brief(table: Floats) -> Any:
-        return table.flat[0].item() if (table == table.flat[0]).all() else table.tolist()
-
-    return {"distribution": "normal", "mean": brief(prior.mean), "precision": brief(prior.precision)}
+    mean, precision = (np.unique(table) for table in (prior.mean, prior.precision))
+    if len(mean) == len(precision) == 1:
+        return {"distribution": "normal", "mean": mean.item(), "precision": precision.item()}
+    mean, precision = (table[0] if (table == table[0]).all() else table for table in (prior.mean, prior.precision))
+    return {"distribution": "normal", "means": mean.tolist(), "precisions": precision.tolist()}

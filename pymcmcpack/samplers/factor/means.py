@@ -48,7 +48,7 @@ def _write_precisions(level: Level, loadings: Floats, out: Floats) -> None:
     for pattern in span(len(level.counts)):
         for i in span(loadings.shape[1]):
             for j in span(loadings.shape[1]):
-                total = float(i == j)
+                total = 1.0 if i == j else 0.0
                 for f in span(len(loadings)):
                     total -= loadings[f, i] * level.gain[pattern, f, j]
                 out[pattern, i, j] = level.weights[pattern, i] * total
