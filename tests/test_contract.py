@@ -16,6 +16,9 @@ from tests.support.fits import RUN, deviance_of, schools
 pytestmark = pytest.mark.filterwarnings("ignore::pymcmcpack.ConvergenceWarning", "ignore:LOO is too hopeful")
 
 DATA = schools()[:96].assign(pick=lambda frame: frame["grade"].map({0: "a", 1: "b", 2: "c", 3: "c"}))
+DATA["gappy"] = DATA["t"].where(np.arange(96) % 7 > 0)
+RING = {"school": {f"s{n:02}": [f"s{(n + step) % 8:02}" for step in (-1, 1)] for n in range(8)}}
+ANSWERS = (DATA[["x", "y", "c", "t"]] > [0, 1, 1, 2]).astype(int)
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Case:
 
     make: Callable
     regression: bool = True  # prediction, LOO and equations
-    items: bool = False  # prediction of each item
+    items: bool = False  # prediction of each item in the fitted rows
     dic: bool = True
     extends: bool = True
     replays: bool = True  # the fitted rows, given as new rows, are predicted alike
@@ -36,17 +39,12 @@ def regression(name, formula, **options):
     return Case(lambda: getattr(mp, name)(formula, DATA, **RUN, **options), **traits)
 
 
+def measurement(name, *arguments, **options):
+    return Case(lambda: getattr(mp, name)(*arguments, **RUN, **options), regression=False, items=True)
+
+
 def conjugate(name, *arguments):
     return Case(lambda: getattr(mp, name)(*arguments, seed=1), regression=False, extends=False)
-
-
-def measurement(name, items=None, **options):
-    def make():
-        ranked = DATA.assign(rank=pd.Categorical(DATA["grade"], ordered=True))
-        given = (mp.load_dataset("supreme_court"),) if items is None else (items, ranked)
-        return getattr(mp, name)(*given, **RUN, **options, **({"store_scores": True} if items else {}))
-
-    return Case(make, regression=False, items=True)
 
 
 def standard_normal(theta):
@@ -63,26 +61,36 @@ CASES = {
     "mc_normal_normal": conjugate("mc_normal_normal", [1.0, 3.0, 6.0], 2, 0, 10),
     "mc_poisson_gamma": conjugate("mc_poisson_gamma", [2, 0, 3], 2, 1),
     "mcmc_binary_change": Case(lambda: mp.mcmc_binary_change(DATA["b"], **RUN), replays=False),
-    "mcmc_factanal": measurement("mcmc_factanal", "~ y + x + c + grade"),
     "mcmc_hlogit": regression("mcmc_hlogit", "b ~ x", group="school"),
     "mcmc_hpoisson": regression("mcmc_hpoisson", "c ~ x", group="school", nu=3, delta=1, replays=False),
     "mcmc_hregress": regression("mcmc_hregress", "y ~ x", group="school", random="~ x"),
-    "mcmc_irt1d": measurement("mcmc_irt1d", theta_constraints={"Scalia": "+"}),
-    "mcmc_irtkd": measurement("mcmc_irtkd", dimensions=2),
+    "mcmc_factanal": measurement("mcmc_factanal", "~ x + y + log(c + 1)", DATA, store_scores=True),
+    "mcmc_factanal two-level": measurement("mcmc_factanal", "~ x + y + c", DATA, group="school", store_scores=True),
+    "mcmc_irt1d": measurement("mcmc_irt1d", ANSWERS, theta_constraints={1000: "+"}),
+    "mcmc_irtkd": measurement("mcmc_irtkd", ANSWERS, dimensions=2),
+    "mcmc_mixfactanal": measurement(
+        "mcmc_mixfactanal", "~ x + c + factor(grade)", DATA, std_mean=False, store_scores=True
+    ),
+    "mcmc_ordfactanal": measurement("mcmc_ordfactanal", ANSWERS.assign(grade=DATA["grade"]), store_scores=True),
     "mcmc_logit": regression("mcmc_logit", "b ~ x + f"),
     "mcmc_logit trials": regression("mcmc_logit", "cbind(c, 20 - c) ~ x"),
     "mcmc_metrop": Case(lambda: mp.mcmc_metrop(standard_normal, [0.0, 1.0], **RUN), regression=False, dic=False),
-    "mcmc_mixfactanal": measurement("mcmc_mixfactanal", "~ y + x + c + rank"),
     "mcmc_mnl": regression("mcmc_mnl", "pick ~ x + choicevar(t, 'cost', 'b')"),
     "mcmc_multilevel": regression("mcmc_multilevel", "y ~ x + (1 + x | school)"),
     "mcmc_multilevel binomial": regression("mcmc_multilevel", "b ~ x + (1 | school) + (1 | other)", family="binomial"),
+    "mcmc_multilevel car": regression(
+        "mcmc_multilevel", "c ~ x + (1 | car(school))", family="poisson", neighbours=RING
+    ),
+    "mcmc_multilevel error": regression("mcmc_multilevel", "y ~ me(x, 0.1) + (1 | school)", replays=False),
+    "mcmc_multilevel multinomial": regression("mcmc_multilevel", "pick ~ x + (1 | school)", family="multinomial"),
+    "mcmc_multilevel multivariate": regression("mcmc_multilevel", "cbind(y, gappy) ~ x + (1 | school)"),
+    "mcmc_multilevel variance": regression("mcmc_multilevel", "y ~ x + (1 | school)", variance="~ x"),
     "mcmc_multilevel membership": regression("mcmc_multilevel", "y ~ x + (1 | mm(school, other))"),
     "mcmc_multilevel negbin": regression("mcmc_multilevel", "c ~ x + offset(log(t)) + (1 | school)", family="negbin"),
     "mcmc_multilevel ordinal": regression("mcmc_multilevel", "grade ~ x + (1 | school)", family="ordinal"),
     "mcmc_negbin": regression("mcmc_negbin", "c ~ x + offset(log(t))"),
     "mcmc_negbin_change": regression("mcmc_negbin_change", "c ~ x", replays=False),
     "mcmc_oprobit": regression("mcmc_oprobit", "grade ~ x"),
-    "mcmc_ordfactanal": measurement("mcmc_ordfactanal", "~ b + grade + I(x > 0) + I(c > 1)"),
     "mcmc_poisson": regression("mcmc_poisson", "c ~ x + offset(log(t))"),
     "mcmc_poisson_change": regression("mcmc_poisson_change", "c ~ 1", c0=1, d0=1, replays=False),
     "mcmc_probit": regression("mcmc_probit", "b ~ x"),
@@ -149,9 +157,8 @@ def test_log_likelihood_and_loo(fits):
 def test_prediction(fits, tmp_path):
     case, fit, loaded = fits
     if case.items:
-        found = mp.predict(loaded, kind="response", seed=1)
-        assert found.dims[-1] == "item"
-        np.testing.assert_allclose(found, mp.predict(fit, kind="response", seed=1))
+        assert mp.predict(loaded).shape[2:] == loaded.observed_data["y"].shape
+        np.testing.assert_allclose(*(mp.predict(each, kind="response", seed=1) for each in (fit, loaded)))
         return
     if not case.regression:
         with pytest.raises(ValueError, match="needs a regression model"):
@@ -169,6 +176,18 @@ def test_prediction(fits, tmp_path):
     assert checked.posterior_predictive["y"].dims[2:] == checked.observed_data["y"].dims
     checked.to_netcdf(tmp_path / "checked.nc")
     assert mp.equations(loaded).to_latex() == mp.equations(fit).to_latex()
+
+
+def test_variances_and_group_effects(fits):
+    _, _, loaded = fits
+    for term in json.loads(loaded.attrs.get("groups", "[]")):
+        shares = mp.vpc(loaded)["mean"]
+        assert shares.sum() == pytest.approx((shares.index.get_level_values("level") == "level 1").sum())
+        assert (mp.variance_function(loaded, "x")["lower"] > 0).all()
+        assert len(mp.group_effects(loaded, term["name"])) == term["levels"] * len(term["columns"])
+        assert len(mp.plot_caterpillar(loaded, term["name"]).axes) == len(term["columns"])
+        assert mp.plot_group_lines(loaded, "x", term["name"]).axes[0].get_xlabel() == "x"
+    pyplot.close("all")
 
 
 def test_extend(fits):

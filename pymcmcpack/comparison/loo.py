@@ -36,7 +36,9 @@ def pointwise_loo(fit: Fit) -> PointwiseLoo:
     relative_ess = float(np.nan_to_num(effective, nan=sample.size).mean()) / sample.size
     elpd, k, lpd = np.empty((3, rows))
     for block in row_blocks(rows, sample.size, _BLOCK_VALUES):
-        values = log_likelihood(block)
+        # A family's scratch space can be many times its result, so it gets smaller blocks than ArviZ does.
+        parts = row_blocks(block.stop - block.start, sample.size)
+        values = np.vstack([log_likelihood(slice(block.start + p.start, block.start + p.stop)) for p in parts])
         elpd[block], k[block] = statistics.pointwise_loo(values.reshape(-1, *sample.shape), relative_ess)
         peak = values.max(axis=1)
         lpd[block] = peak + np.log(np.exp(values - peak[:, None]).mean(axis=1))

@@ -110,7 +110,7 @@ class FactorAnalysis(Measurement):
         if free > count * (count - 1) // 2 and not self.quiet:
             warn(
                 f"{count} items have {count * (count - 1) // 2} correlations, too few to determine {free} loadings of "
-                f"`{block.name}`, so these lean on their prior. Add items, lower `{prefix}factors` or fix some loadings."
+                f"`{block.name}`, so these lean on their prior. Add items, lower `{prefix}factors` or fix loadings."
             )
 
     def labelled(self, parts: Parts, draws: Draws) -> Contents:

@@ -170,7 +170,7 @@ def _grouped(items: Items, table: Table, group: Any) -> Items:
             "Leave out `group`."
         )
     y, codes = items.y[known], ids.values[known].astype(np.int64)
-    spans = pd.DataFrame(y).groupby(codes).std().max().to_numpy()
-    if flat := [name for name, span in zip(items.names, spans, strict=True) if not span > 0]:
+    spans = pd.DataFrame(y).groupby(codes).nunique().max().to_numpy()
+    if flat := [name for name, span in zip(items.names, spans, strict=True) if span < 2]:
         raise ValueError(f"{listing(flat)} never varies within a `{group}`, as a two-level item must. Leave it out.")
     return replace(items, rows=items.rows[known], y=y, group=group, group_levels=list(ids.levels), codes=codes)

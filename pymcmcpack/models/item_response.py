@@ -154,7 +154,7 @@ class ItemResponse(Measurement):
         self.priors = {"theta": describe(abilities), "alpha": describe(alpha), "beta": describe(beta)}
         if coupling:
             joint = {"means": prior.mean[0].tolist(), "precisions": prior.precision[0].tolist()}
-            self.priors |= dict.fromkeys(["alpha", "beta"], {"distribution": "normal", **joint, "cross": float(coupling)})
+            self.priors["alpha"] = self.priors["beta"] = {"distribution": "normal", **joint, "cross": float(coupling)}
         intercepts = Entries(-alpha.mean, alpha.precision, -alpha.fixed, -alpha.sign, alpha.power)
         model = FactorModel(items.y, items.categories, intercepts, beta, abilities, coupling=-(coupling or 0.0))
         super().__init__(items, model, "posterior" if store[1] else None, call.earlier is not None)

@@ -77,6 +77,12 @@ def test_a_level_one_variance_function():
     assert_summarises(mp.vpc(fit).loc["level 1"], 1 / (1 + variance(fit, "school") / by_row.mean(axis=1)))
 
 
+def test_each_response_has_its_own_partition():
+    fit = multilevel("cbind(y, t) ~ 1 + (1 | school)")
+    between, within = (pooled(fit, name)[:, 1, 1] for name in ("Omega_school", "sigma2"))
+    assert_summarises(mp.vpc(fit).loc[("school", "t")], between / (between + within))
+
+
 def test_group_effects_and_ranks():
     table, draws = mp.group_effects(multilevel()), pooled(multilevel(), "u_school", "effects")[:, :, 1]
     assert table.index.names == ["school", "term"]

@@ -60,7 +60,7 @@ def condition(level: Level, loadings: Floats, log_psi: Floats) -> float:
 
 @helper
 def score_scatter(level: Level, loadings: Floats, by_loadings: Floats, by_log_psi: Floats) -> float:
-    """The rest of the log likelihood. Its slopes are the complete data's, averaged over the scores (Fisher's identity)."""
+    """The rest of the log likelihood. Its slopes are the complete data's, averaged over the scores."""
     factors, items = loadings.shape
     total, cross, fitted, second = 0.0, level.wide[0], level.wide[1], level.square[0]
     for pattern in span(len(level.counts)):

@@ -5,6 +5,7 @@ softplus. Reversing a factor changes the sign of its units and not the position,
 """
 
 import math
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +52,8 @@ class Coordinates:
         gaps = Entries.normal((model.gap_starts[-1],), precision=0)
         priors = model.intercepts, model.loadings, psi, gaps, grouped, psi[: None if model.grouping else 0], scores
         self.shapes = [prior.mean.T.shape for prior in priors]
-        self.ends = np.cumsum([prior.mean.size for prior in priors])
-        self.size, self.item_size = int(self.ends[-1]), int(self.ends[-2])
+        self.ends = np.cumsum([prior.mean.size for prior in priors]).tolist()
+        self.size, self.item_size = self.ends[-1], self.ends[-2]
         flat = Entries(*(np.concatenate([vars(prior)[name].T.ravel() for prior in priors]) for name in vars(psi)))
 
         origin, unit, factor = np.zeros(self.size), np.ones(self.size), np.full(self.size, -1)
@@ -80,7 +81,7 @@ class Coordinates:
 
     def parts(self, vectors: np.ndarray) -> Parts:
         """Views along the last axis, which may stop short of the scores."""
-        pieces = np.split(vectors, self.ends[:-1], axis=-1)
+        pieces = [vectors[..., low:high] for low, high in pairwise([0, *self.ends])]
         shapes = [*self.shapes[:-1], (self.shapes[-1][0], pieces[-1].shape[-1] // self.shapes[-1][0])]
         return Parts(*(piece.reshape(*vectors.shape[:-1], *shape) for piece, shape in zip(pieces, shapes, strict=True)))
 

@@ -15,7 +15,7 @@ from pymcmcpack.jit import helper
 from pymcmcpack.priors.covariance import MatrixForm
 from pymcmcpack.samplers.linear_algebra import draw_inverse_wishart, solve_lower
 from pymcmcpack.samplers.multilevel.structure import Structure
-from pymcmcpack.samplers.multilevel.vectors import copy_matrix
+from pymcmcpack.samplers.multilevel.vectors import copy_matrix, zeros
 
 PROPOSAL_DF = 12.0
 
@@ -46,7 +46,7 @@ def arrange_priors(
 ) -> Priors:
     """`forms` has a prior for each block of each term; `residual` is the residual variance's, and the rows' count."""
     size = structure.strips + (residual is not None)
-    priors = Priors(*(np.zeros(size, int) for _ in range(2)), *map(np.zeros, (size, (size, size), size, (size, size))))
+    priors = Priors._make([*np.zeros((2, size), int), *zeros(size, (size, size), size, (size, size))])
     blocks = [
         (
             placed.strips.start + block.start,

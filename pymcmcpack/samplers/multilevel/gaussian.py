@@ -35,7 +35,16 @@ from pymcmcpack.samplers.multilevel.elimination import (
     whitened_force,
 )
 from pymcmcpack.samplers.multilevel.problem import Problem
-from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, between, copy_matrix, dot
+from pymcmcpack.samplers.multilevel.references import by_reference
+from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, between, copy_matrix, dot, zeros
+
+
+class _Model(NamedTuple):
+    system: System
+    priors: Priors
+    proposals: Proposals
+    nests: Ints
+    report: Sparse
 
 
 class _Work(NamedTuple):
@@ -64,12 +73,11 @@ class Gaussian(MultilevelKernel):
     def _sweep(self, rng: np.random.Generator, state: Arrays, record: Record, out: Arrays | None) -> None:
         x, root = state["x"], state["root"]
         size, most = len(x), self.proposals.centre.shape[1]
-        work = _Work(*map(np.zeros, (size, size, (2, size), root.shape, root.shape, most)))
+        work = _Work(*zeros(size, size, (2, size), root.shape, root.shape, most))
         work.squares[-1, -1] = self.problem.residual_squares(x)
         shapes = new_shape(self._system, root), new_shape(self._system, root)
-        _iterate(
-            rng, self._system, self.priors, self.proposals, self.nests, self._report, shapes, work, x, root, record
-        )
+        model = _Model(self._system, self.priors, self.proposals, self.nests, self._report)
+        _iterate(rng, *map(by_reference, (model, work, record, *shapes)), x, root)
         record.deviance[:] -= 2 * self.problem.likelihood.weights.sum() * np.log(record.roots[:, -1, -1])
 
 
@@ -95,19 +103,16 @@ def _integrate(
 @kernel
 def _iterate(
     rng: np.random.Generator,
-    system: System,
-    priors: Priors,
-    proposals: Proposals,
-    nests: Ints,
-    report: Sparse,
-    shapes: tuple[Shape, Shape],
+    model: _Model,
     work: _Work,
+    record: Record,
+    now: Shape,
+    new: Shape,
     x: Floats,
     root: Floats,
-    record: Record,
 ) -> None:
-    squares, effects, residual = work.squares, system.bands.shape[1], len(root) - 1
-    now, new = shapes
+    system, priors, nests, squares = model.system, model.priors, model.nests, work.squares
+    effects, residual = system.bands.shape[1], len(root) - 1
     sum_squares(system, 0, residual, priors.first_in_block, x, x, squares)
     for iteration in range(len(record.deviance)):
         for nest in range(len(nests)):
@@ -116,7 +121,9 @@ def _iterate(
                 draw_given_effects(rng, priors, start, stop, squares, now.root, now.precision, work.matrix)
             quadratic_gradient(system, low, high, x, work.gradient)
 
-            odds = propose(rng, proposals, nest, now.root, new.root, work.coordinates) + rng.standard_exponential()
+            odds = (
+                propose(rng, model.proposals, nest, now.root, new.root, work.coordinates) + rng.standard_exponential()
+            )
             set_precision(new.root, new.precision)
             force = work.forces[0]
             height, distance = _integrate(system, priors, low, high, x, now, work, force)
@@ -145,5 +152,5 @@ def _iterate(
             )
             squares[residual, residual] += change / now.precision[residual, residual]
         record.deviance[iteration] = squares[residual, residual] * now.precision[residual, residual]
-        keep(record, iteration, report, x, x, now.root)
+        keep(record, iteration, model.report, x, x, now.root)
     copy_matrix(now.root, root)

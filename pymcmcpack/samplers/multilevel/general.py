@@ -30,7 +30,8 @@ from pymcmcpack.samplers.multilevel.moves import (
 )
 from pymcmcpack.samplers.multilevel.passes import Scratch, arrange_rows, new_scratch
 from pymcmcpack.samplers.multilevel.problem import Problem
-from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, copy_matrix
+from pymcmcpack.samplers.multilevel.references import by_reference
+from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, copy_matrix, zeros
 from pymcmcpack.samplers.tiles import tiled
 
 _RIGHT_ANGLE = math.pi / 2
@@ -45,6 +46,13 @@ class Paths(NamedTuple):
     length: Floats
     linked: Any
     end_of_term: Ints  # by strip
+
+
+class _Schedule(NamedTuple):
+    nests: Ints
+    proposals: Proposals
+    paths: Paths
+    report: Sparse
 
 
 class General(MultilevelKernel):
@@ -74,13 +82,14 @@ class General(MultilevelKernel):
             self._tune(rng, state, batches, length)
         self._tune(rng, state, 10, length, refit=False)
         passes = (self._paths.length / self._paths.angle + 2).sum() + len(structure.terms)
-        self.cost = 3000 + passes * (problem.fixed_part.cost + self._rows.index.size + 20 * problem.effects)
+        self.cost = 3000 + passes * (problem.fixed_part.cost + self._rows.places.size + 20 * problem.effects)
 
     def start(self, rng: np.random.Generator) -> Arrays:
         return super().start(rng) | {name: values.copy() for name, values in self._measured_state.items()}
 
     def _tune(self, rng: np.random.Generator, state: Arrays, batches: int, length: int, refit: bool = True) -> None:
-        points, totals, angle = [], 0.0, self._paths.angle
+        points, angle = [], self._paths.angle
+        totals: Any = 0.0
         for batch, record in enumerate(self._pilot_stage(rng, state, batches, length, refit)):
             gap = record.accepted[:, :, 1].mean(axis=0) - _ACCEPTANCE
             angle[:] = np.clip(angle * np.exp(gap / math.sqrt(1 + batch)), 1e-3, _RIGHT_ANGLE)
@@ -115,26 +124,13 @@ class General(MultilevelKernel):
     def _sweep(self, rng: np.random.Generator, state: Arrays, record: Record, out: Arrays | None) -> None:
         problem, system, x, root = self.problem, self._model.system, state["x"], state["root"]
         size, effects = problem.size, problem.effects
-        points = tuple(Point(x.copy(), *map(np.zeros, (effects, size, effects, effects, root.shape, 2))) for _ in "ab")
-        work = Work(*map(np.zeros, (size, size, size, size, root.shape, self.proposals.centre.shape[1])))
-        _iterate(
-            rng,
-            problem.likelihood.family.compiled,
-            self._model,
-            problem.spatial.regions(),
-            self._measurement.errors(state, out) if self._measurement else None,
-            self.proposals,
-            self._paths,
-            self.nests,
-            self._report,
-            (new_shape(system, root), new_shape(system, root)),
-            points,
-            new_scratch(problem),
-            work,
-            x,
-            root,
-            record,
-        )
+        points = tuple(Point(x.copy(), *zeros(effects, size, effects, effects, root.shape, 2)) for _ in "ab")
+        work = Work(*zeros(size, size, size, size, root.shape, self.proposals.centre.shape[1]))
+        errors = self._measurement.errors(state, out) if self._measurement else None
+        schedule = _Schedule(self.nests, self.proposals, self._paths, self._report)
+        fixed = self._model, problem.spatial.regions(), errors, schedule
+        changing = new_shape(system, root), new_shape(system, root), *points, new_scratch(problem), work, record
+        _iterate(rng, problem.likelihood.family.compiled, *map(by_reference, (*fixed, *changing)), x, root)
 
 
 @helper
@@ -150,20 +146,19 @@ def _iterate(
     model: Model,
     regions: Any,
     errors: Any,
-    proposals: Proposals,
-    paths: Paths,
-    nests: Ints,
-    report: Sparse,
-    shapes: tuple[Shape, Shape],
-    points: Any,
+    schedule: _Schedule,
+    shape: Shape,
+    spare: Shape,
+    now: Point,
+    new: Point,
     scratch: Scratch,
     work: Work,
+    record: Record,
     x: Floats,
     root: Floats,
-    record: Record,
 ) -> None:
     system, effects, size = model.system, len(model.anchor), len(x)
-    (shape, spare), (now, new) = shapes, points
+    nests, proposals, paths, report = schedule.nests, schedule.proposals, schedule.paths, schedule.report
     for iteration in range(len(record.deviance)):
         for nest in range(len(nests)):
             low, high, linked = nests[nest, 0], nests[nest, 1], paths.linked[nest]

@@ -75,7 +75,7 @@ def settle(
     clear(point.by_level)
     set_inputs(rows, point.x[count:], scratch)
     total = 0.0
-    for tile in range(len(rows.index)):
+    for tile in range(len(rows.places)):
         predict(rows, tile, point.effects, scratch)
         if errors is not None:
             add_errors(errors, tile, point.x[count:], scratch.eta)

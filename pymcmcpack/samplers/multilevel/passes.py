@@ -14,7 +14,7 @@ from pymcmcpack.samplers.tiles import Tiles, add_tile_gradient, predict_tile, ti
 
 class Rows(NamedTuple):
     tiles: Tiles
-    index: Ints  # (tiles, entries, rows): `Structure.entries`
+    places: Ints  # (tiles, entries, rows): `Structure.entries`
     values: Floats
     channels: Ints
     first_entry: Ints  # of each strip, and the end of the last
@@ -55,7 +55,7 @@ def set_inputs(rows: Rows, fixed: Floats, scratch: Scratch) -> None:
 def predict(rows: Rows, tile: int, effects: Floats, scratch: Scratch) -> None:
     predict_tile(rows.tiles, tile, scratch.inputs, scratch.eta)
     for entry in range(len(rows.channels)):
-        eta, index, values = scratch.eta[rows.channels[entry]], rows.index[tile, entry], rows.values[tile, entry]
+        eta, index, values = scratch.eta[rows.channels[entry]], rows.places[tile, entry], rows.values[tile, entry]
         for i in span(len(eta)):
             eta[i] += values[i] * effects[index[i]]
 
@@ -74,7 +74,7 @@ def gather_slopes(
     out, weights = scratch.out, rows.tiles.weights[tile]
     add_tile_gradient(rows.tiles, tile, out, len(rows.forms), scratch.by_input)
     for entry in range(rows.first_entry[low], rows.first_entry[high]):
-        slopes, index, values = out[1 + rows.channels[entry]], rows.index[tile, entry], rows.values[tile, entry]
+        slopes, index, values = out[1 + rows.channels[entry]], rows.places[tile, entry], rows.values[tile, entry]
         if entry == rows.first_entry[low]:
             for i in span(len(weights)):
                 gradient[index[i]] += weights[i] * values[i] * slopes[i]

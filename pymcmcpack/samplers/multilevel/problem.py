@@ -34,7 +34,7 @@ class Quadratic:
 
 
 class Problem:
-    """Where the family is least squares, x leaves out the residual variance, and the quadratic is for a variance of 1."""
+    """An `exact` problem is least squares: x leaves out the residual variance, and the quadratic takes it as 1."""
 
     def __init__(
         self,

@@ -186,10 +186,11 @@ def _nests(terms: Sequence[Term]) -> list[list[int]]:
 def _orthonormalised(term: Term, weights: Floats) -> tuple[Floats, list[int]]:
     """So that neither the units nor the centring of a slope's predictor affects the sampler."""
     width, blocks = term.Z.shape[1], np.array(term.blocks)
-    to_columns, sizes = np.zeros((term.size, term.size)), []
+    to_columns = np.zeros((term.size, term.size))
+    sizes: list[int] = []
     for block in dict.fromkeys(term.blocks):
         columns = np.flatnonzero(blocks == block)
-        R = np.linalg.qr(term.Z[:, columns] * np.sqrt(weights / weights.sum())[:, None], mode="r")
+        R: Any = np.linalg.qr(term.Z[:, columns] * np.sqrt(weights / weights.sum())[:, None], mode="r")
         inverse = linalg.solve_triangular(R * np.sign(R.diagonal())[:, None], np.eye(len(columns)))
         for channel in range(term.channels):
             first = sum(sizes) + channel * len(columns)

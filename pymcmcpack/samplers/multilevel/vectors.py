@@ -19,6 +19,10 @@ class Sparse(NamedTuple):
         return cls(matrix.indptr.astype(np.uint64), matrix.indices.astype(np.uint32), matrix.data.astype(float))
 
 
+def zeros(*shapes: Any) -> list[Floats]:
+    return [np.zeros(shape) for shape in shapes]
+
+
 @inline
 def between(low: Any, high: Any) -> range:
     """A range of unsigned indices, which spares an inner loop the test for a negative one."""

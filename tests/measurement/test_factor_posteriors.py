@@ -1,0 +1,99 @@
+"""Whole fits against JAGS (see jags/make.R) and against what must hold exactly."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pymcmcpack as mp
+from tests.support.moments import STANDARD_ERRORS, assert_moments, assert_same_posterior
+
+FOLDER = Path(__file__).parent / "jags"
+ITEMS = pd.read_csv(FOLDER / "items.csv").astype(dict.fromkeys(["o1", "o2", "o3"], "category"))
+RUN = {"mcmc": 3000, "burnin": 100, "chains": 2, "seed": 1}
+RATINGS = {"L0": 1, "lambda_constraints": {"o1": [2, "+"]}, **RUN}
+
+
+def assert_as_jags(case, found):
+    for name, expected in json.loads((FOLDER / "posteriors.json").read_text())[case].items():
+        assert_moments(found[name], expected["mean"], expected["sd"], STANDARD_ERRORS / np.sqrt(expected["ess"]))
+
+
+def test_ordinal_items():
+    assert_as_jags("ordfactanal", mp.mcmc_ordfactanal("~ o1 + o2 + o3", ITEMS, **RATINGS).posterior)
+
+
+def test_mixed_items():
+    fit = mp.mcmc_mixfactanal("~ o1 + o2 + o3 + x1 + x2", ITEMS, a0=2, b0=1, std_mean=False, std_var=False, **RATINGS)
+    assert_as_jags("mixfactanal", fit.posterior)
+
+
+def test_two_levels():
+    positive = {"g1": [1, "+"]}
+    priors = {"L0": 1, "group_L0": 1, "a0": 4, "b0": 2, "std_var": False}
+    constraints = {"lambda_constraints": positive, "group_lambda_constraints": positive}
+    fit = mp.mcmc_factanal(ITEMS.filter(regex="^g|school"), group="school", **priors, **constraints, **RUN)
+    assert_as_jags("two_level", fit.posterior)
+
+
+def test_the_chosen_rotation_leaves_the_unconstrained_model_as_it_is():
+    fit = mp.mcmc_irtkd(ITEMS.filter(like="b"), dimensions=2, b0=[0.5, 0, 0], B0=1, **RUN)
+    assert fit.attrs["identification"].count("= 0") == 1
+    assert_as_jags("irtkd", {"alpha": fit.posterior["alpha"], "length": np.linalg.norm(fit.posterior["beta"], axis=3)})
+
+
+def test_one_factor_of_the_swiss_data():
+    """The values are from importance sampling of the exact density."""
+    constraints = {"Examination": [1, "+"]}
+    fit = mp.mcmc_factanal(mp.load_dataset("swiss"), lambda_constraints=constraints, L0=1, a0=2, b0=0.6, **RUN)
+    loadings = [-0.7177, -0.7386, 0.9350, 0.7880, -0.5448], [0.1377, 0.1358, 0.1217, 0.1341, 0.1497]
+    assert_moments(fit.posterior["Lambda"], *loadings)
+    assert_moments(fit.posterior["Psi"], [0.5117, 0.4829, 0.1769, 0.4115, 0.7191])
+    assert 7 < mp.dic(fit)["pD"] < 10.5  # of ten parameters
+
+
+def test_every_chain_takes_the_same_sign_and_says_so():
+    fit = mp.mcmc_irt1d(mp.load_dataset("supreme_court"), mcmc=500, burnin=50, chains=6, seed=2)
+    assert fit.attrs["identification"].startswith("theta[")
+    assert fit.attrs["identification"] in mp.summary(fit, names="theta").to_text()
+    assert abs(fit.posterior["theta"].sel(subject="Scalia").values.mean(axis=1).mean()) > 2
+
+
+def test_a_sign_constraint_on_an_unrelated_item_leaves_both_directions_their_share():
+    swiss = mp.load_dataset("swiss")
+    noise, design = np.random.default_rng(0).standard_normal(47), np.c_[np.ones(47), swiss]
+    swiss["noise"] = noise - design @ np.linalg.lstsq(design, noise)[0]
+    fit = mp.mcmc_factanal(swiss, lambda_constraints={"noise": [1, "+"]}, a0=2, b0=0.6, **RUN)
+    assert_moments(1.0 * (fit.posterior["Lambda"].sel(item="Examination").values > 0), 0.5)
+
+
+def test_default_priors_give_the_same_answer_in_any_units():
+    units = np.array([1e-6, 1, 1e5, 3, 10])
+    data = ITEMS.filter(like="x")
+    first, second = mp.mcmc_factanal(data, **RUN), mp.mcmc_factanal(data * units + 7, std_var=False, **RUN)
+    assert_same_posterior(
+        first.posterior["Lambda"].values[..., 0],
+        second.posterior["Lambda"].values[..., 0] / (data * units).std().values,
+    )
+    shift = 2 * data.count().values @ np.log(units)
+    assert mp.dic(second)["DIC"] - shift == pytest.approx(mp.dic(first)["DIC"], abs=7 * mp.dic(first)["mcse"])
+
+
+def test_cells_missing_at_random_leave_the_loadings_unbiased():
+    rng = np.random.default_rng(3)
+    y = rng.normal(np.outer(rng.standard_normal(4000), [1.0, 1, 1, 1]), 0.6)
+    y[y[:, 0] > 0, 1] = np.nan
+    loadings = mp.mcmc_factanal(y, std_var=False, **RUN).posterior["Lambda"].values
+    assert (abs(loadings.mean(axis=(0, 1)) - 1) < 4 * loadings.std(axis=(0, 1))).all()
+
+
+def test_item_response_is_ordinal_factor_analysis_with_the_intercept_reversed():
+    answers = ITEMS.filter(like="b")
+    first = mp.mcmc_irtkd(answers, item_constraints={"b1": [2, "+"], "b2": [1, 0.5], "b3": [1, "-"]}, **RUN)
+    second = mp.mcmc_ordfactanal(
+        answers, lambda_constraints={"b1": [2, "+"], "b2": [1, -0.5], "b3": [1, "+"]}, L0=0.25, **RUN
+    )
+    assert (first.posterior["alpha"].sel(item="b2") == 0.5).all()
+    assert_same_posterior(-first.posterior["alpha"].values[..., 2:], second.posterior["Lambda"].values[:, :, 2:, 0])
