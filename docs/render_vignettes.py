@@ -20,7 +20,9 @@ def render(source: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             _report_and_drop_stderr(cell)
-    notebook.cells[0].source = notebook.cells[0].source.replace("\n", f"\n\nTo run it: `python vignettes/{source.name}`\n", 1)
+    notebook.cells[0].source = notebook.cells[0].source.replace(
+        "\n", f"\n\nTo run it: `python vignettes/{source.name}`\n", 1
+    )
     figures = f"{source.stem}_files"
     shutil.rmtree(PAGES / figures, ignore_errors=True)
     text, resources = MarkdownExporter().from_notebook_node(notebook, {"output_files_dir": figures})

@@ -17,9 +17,13 @@ class RuntimeAPI(griffe.Extension):
             if inspect.isfunction(function):
                 documented = pkg[name].final_target
                 documented.docstring.value = inspect.getdoc(function)
-                documented.parameters = griffe.Parameters(*map(_parameter, inspect.signature(function).parameters.values()))
+                documented.parameters = griffe.Parameters(
+                    *map(_parameter, inspect.signature(function).parameters.values())
+                )
 
 
 def _parameter(given: inspect.Parameter) -> griffe.Parameter:
     kind = griffe.ParameterKind[given.kind.name.lower()]
-    return griffe.Parameter(given.name, kind=kind, default=None if given.default is given.empty else repr(given.default))
+    return griffe.Parameter(
+        given.name, kind=kind, default=None if given.default is given.empty else repr(given.default)
+    )

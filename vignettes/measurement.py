@@ -69,7 +69,9 @@ rng = np.random.default_rng(1)
 school = np.repeat(np.arange(60), 20)
 within = rng.normal(size=(1200, 1)) * [0.9, 0.8, 0.7, 0.6] + rng.normal(0, 0.6, (1200, 4))
 between = rng.normal(size=(60, 1)) * 0.5 + rng.normal(0, 0.2, (60, 4))
-pupils = pd.DataFrame(within + between[school], columns=["maths", "physics", "biology", "english"]).assign(school=school)
+pupils = pd.DataFrame(within + between[school], columns=["maths", "physics", "biology", "english"]).assign(
+    school=school
+)
 
 tests = mp.mcmc_factanal(pupils, group="school", group_factors=1, std_var=False, mcmc=2000, seed=1)
 print(mp.summary(tests, names=["Lambda", "Lambda_school"]).to_frame()[["mean", "2.5%", "97.5%"]].round(2))
