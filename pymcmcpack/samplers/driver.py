@@ -4,7 +4,7 @@ import math
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,6 +18,7 @@ from pymcmcpack.samplers.storage import ChainStore, Plan
 
 _CHUNK_NANOSECONDS = 4e7  # short enough for Ctrl-C to feel immediate
 _CHUNK_NUMBERS = 2**19  # small enough for a chunk to stay in cache
+_WAKE_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,12 @@ def _run_copy(chain: _Chain) -> tuple[ChainStore, Arrays]:
 
 def _gather(futures: list[Future[Any]], on_result: Callable[[], None] = lambda: None) -> list[Any]:
     try:
-        for future in as_completed(futures):
-            future.result()
-            on_result()
+        pending = set(futures)
+        while pending:  # an endless wait would miss a Ctrl-C that came just before it, and every one on Windows
+            done, pending = wait(pending, _WAKE_SECONDS, FIRST_COMPLETED)
+            for future in done:
+                future.result()
+                on_result()
         return [future.result() for future in futures]
     finally:
         for future in futures:

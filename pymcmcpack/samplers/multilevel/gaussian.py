@@ -77,7 +77,7 @@ class Gaussian(MultilevelKernel):
         work.squares[-1, -1] = self.problem.residual_squares(x)
         shapes = new_shape(self._system, root), new_shape(self._system, root)
         model = _Model(self._system, self.priors, self.proposals, self.nests, self._report)
-        _iterate(rng, *map(by_reference, (model, work, record, *shapes)), x, root)
+        _iterate(rng, x, root, *by_reference(model, work, record, *shapes))
         record.deviance[:] -= 2 * self.problem.likelihood.weights.sum() * np.log(record.roots[:, -1, -1])
 
 
@@ -103,13 +103,13 @@ def _integrate(
 @kernel
 def _iterate(
     rng: np.random.Generator,
+    x: Floats,
+    root: Floats,
     model: _Model,
     work: _Work,
     record: Record,
     now: Shape,
     new: Shape,
-    x: Floats,
-    root: Floats,
 ) -> None:
     system, priors, nests, squares = model.system, model.priors, model.nests, work.squares
     effects, residual = system.bands.shape[1], len(root) - 1

@@ -130,7 +130,7 @@ class General(MultilevelKernel):
         schedule = _Schedule(self.nests, self.proposals, self._paths, self._report)
         fixed = self._model, problem.spatial.regions(), errors, schedule
         changing = new_shape(system, root), new_shape(system, root), *points, new_scratch(problem), work, record
-        _iterate(rng, problem.likelihood.family.compiled, *map(by_reference, (*fixed, *changing)), x, root)
+        _iterate(rng, problem.likelihood.family.compiled, x, root, *by_reference(*fixed, *changing))
 
 
 @helper
@@ -143,6 +143,8 @@ def _jitter(rng: np.random.Generator) -> float:
 def _iterate(
     rng: np.random.Generator,
     family: Any,
+    x: Floats,
+    root: Floats,
     model: Model,
     regions: Any,
     errors: Any,
@@ -154,8 +156,6 @@ def _iterate(
     scratch: Scratch,
     work: Work,
     record: Record,
-    x: Floats,
-    root: Floats,
 ) -> None:
     system, effects, size = model.system, len(model.anchor), len(x)
     nests, proposals, paths, report = schedule.nests, schedule.proposals, schedule.paths, schedule.report

@@ -5,7 +5,7 @@ of an iteration and half of the compile time.
 """
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,16 +15,12 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import NativeValue, lower_getattr_generic, models, register_model, unbox
 from numba.np.arrayobj import populate_array
 
-Tuple = TypeVar("Tuple", bound=tuple[Any, ...] | None)
-
 _WORD = ir.IntType(64)
 
 
-def by_reference(parts: Tuple) -> Tuple:
-    """Compiled code reads the result's fields as it would the tuple's. They are C-ordered arrays, or such tuples."""
-    if parts is None:
-        return parts
-    return _Reference(parts)  # type: ignore[return-value]
+def by_reference(*tuples: Any) -> list[Any]:
+    """Compiled code reads each result's fields as it would the tuple's. They are C-ordered arrays, or such tuples."""
+    return [None if parts is None else _Reference(parts) for parts in tuples]
 
 
 class _Reference:
