@@ -11,7 +11,7 @@ from pymcmcpack.exceptions import ConvergenceWarning, DataWarning, FormulaError,
 from pymcmcpack.formula import model_matrix
 from pymcmcpack.models.binary import mcmc_logit, mcmc_probit
 from pymcmcpack.models.categorical import mcmc_mnl, mcmc_oprobit
-from pymcmcpack.models.changepoint import (
+from pymcmcpack.models.changepoint.mcmc import (
     mcmc_binary_change,
     mcmc_negbin_change,
     mcmc_poisson_change,
@@ -27,8 +27,8 @@ from pymcmcpack.models.conjugate import (
 )
 from pymcmcpack.models.counts import mcmc_negbin, mcmc_poisson
 from pymcmcpack.models.extend import extend
-from pymcmcpack.models.factor import mcmc_factanal, mcmc_mixfactanal, mcmc_ordfactanal
-from pymcmcpack.models.item_response import mcmc_irt1d, mcmc_irtkd
+from pymcmcpack.models.factor.item_response import mcmc_irt1d, mcmc_irtkd
+from pymcmcpack.models.factor.mcmc import mcmc_factanal, mcmc_mixfactanal, mcmc_ordfactanal
 from pymcmcpack.models.metrop import mcmc_metrop
 from pymcmcpack.models.multilevel.hierarchical import mcmc_hlogit, mcmc_hpoisson, mcmc_hregress
 from pymcmcpack.models.multilevel.igls import igls

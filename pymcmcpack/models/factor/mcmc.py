@@ -3,8 +3,8 @@
 from typing import Any, Unpack
 
 from pymcmcpack.models.call import Call, model_function
-from pymcmcpack.models.factor_analysis import FactorAnalysis, Loadings
-from pymcmcpack.models.factor_items import read_items
+from pymcmcpack.models.factor.analysis import FactorAnalysis, Loadings
+from pymcmcpack.models.factor.items import read_items
 from pymcmcpack.priors import UNIT_FREE
 from pymcmcpack.results import Fit
 from pymcmcpack.samplers.run import RunOptions

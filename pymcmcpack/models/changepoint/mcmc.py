@@ -9,14 +9,14 @@ from pymcmcpack.exceptions import warn
 from pymcmcpack.families import Logit, NegativeBinomial, Normal, Poisson, Probit
 from pymcmcpack.formula.frames import as_frame, is_polars
 from pymcmcpack.models.call import Call, model_function
-from pymcmcpack.models.changepoint_priors import (
+from pymcmcpack.models.changepoint.priors import (
     Beta,
     coefficient_prior,
     quiet_variance,
     rate_prior,
     variance_prior,
 )
-from pymcmcpack.models.changepoint_series import Series
+from pymcmcpack.models.changepoint.series import Series
 from pymcmcpack.models.designs import response_of
 from pymcmcpack.priors import BetaPrime
 from pymcmcpack.results import Fit

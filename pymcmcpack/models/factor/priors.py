@@ -10,7 +10,7 @@ import pandas as pd
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import finite_array, listing, number, suggestion
 from pymcmcpack.exceptions import ImproperPosteriorError, warn
-from pymcmcpack.models.factor_items import Items
+from pymcmcpack.models.factor.items import Items
 from pymcmcpack.priors import UNIT_FREE, InverseGamma, by_label
 from pymcmcpack.samplers.factor.model import Entries
 

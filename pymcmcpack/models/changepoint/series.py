@@ -10,7 +10,7 @@ from pymcmcpack.exceptions import DataWarning, FormulaError, warn
 from pymcmcpack.families import Family
 from pymcmcpack.formula import Design
 from pymcmcpack.layout import Block
-from pymcmcpack.models.changepoint_priors import length_prior
+from pymcmcpack.models.changepoint.priors import length_prior
 from pymcmcpack.models.designs import design_attrs, design_datasets, likelihood_of, require_single_level
 from pymcmcpack.models.evidence import evidence_method, warn_if_rough
 from pymcmcpack.results import Contents, Fit

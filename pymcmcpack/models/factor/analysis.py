@@ -10,9 +10,9 @@ from pymcmcpack.checks import one_of
 from pymcmcpack.exceptions import warn
 from pymcmcpack.layout import Block, Variable
 from pymcmcpack.models.call import Call
-from pymcmcpack.models.factor_base import Measurement, factor_count
-from pymcmcpack.models.factor_items import Items
-from pymcmcpack.models.factor_priors import PROBIT_PRECISION, describe, item_priors, require_proper, uniqueness_priors
+from pymcmcpack.models.factor.base import Measurement, factor_count
+from pymcmcpack.models.factor.items import Items
+from pymcmcpack.models.factor.priors import PROBIT_PRECISION, describe, item_priors, require_proper, uniqueness_priors
 from pymcmcpack.results import Contents
 from pymcmcpack.results.factors import factor_labels, group_suffix
 from pymcmcpack.samplers.driver import Draws

@@ -8,9 +8,9 @@ from pymcmcpack.checks import listing, number, one_of
 from pymcmcpack.exceptions import ImproperPosteriorError
 from pymcmcpack.layout import Block, Variable
 from pymcmcpack.models.call import Call, model_function
-from pymcmcpack.models.factor_base import Measurement, factor_count
-from pymcmcpack.models.factor_items import Items, read_items
-from pymcmcpack.models.factor_priors import (
+from pymcmcpack.models.factor.base import Measurement, factor_count
+from pymcmcpack.models.factor.items import Items, read_items
+from pymcmcpack.models.factor.priors import (
     PROBIT_PRECISION,
     constrain,
     describe,

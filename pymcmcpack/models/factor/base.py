@@ -9,7 +9,7 @@ from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing, whole_number
 from pymcmcpack.exceptions import warn
 from pymcmcpack.layout import Block
-from pymcmcpack.models.factor_items import Items
+from pymcmcpack.models.factor.items import Items
 from pymcmcpack.results import Contents
 from pymcmcpack.samplers.driver import Draws
 from pymcmcpack.samplers.factor.coordinates import Parts

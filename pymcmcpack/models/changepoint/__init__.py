@@ -1,0 +1,1 @@
+"""Models whose parameters change at unknown breaks."""
