@@ -45,9 +45,8 @@ def predict_items(fit: Fit, newdata: Any, kind: str, draws: int | None, seed: in
         return values
 
     values = blocks.collect(compute, len(fitted.y), sample, "Predicting every item in")
-    return blocks.labelled(values, sample, fitted.y.indexes["row"], fitted.y["item"].values, kind).rename(
-        outcome="item"
-    )
+    rows, items = fitted.y.indexes["row"], fitted.y.indexes["item"]
+    return blocks.labelled(values, sample, rows, items, kind).rename(outcome="item")
 
 
 def _joined(draws: xr.DataArray) -> Floats:

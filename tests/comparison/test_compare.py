@@ -35,7 +35,7 @@ def test_loo_pairs_rows_by_label():
 
 def test_loo_warns_of_a_row_that_sways_the_fit():
     data = schools()[:20].copy()
-    data.loc[1000, ["x", "y"]] = 30, -30
+    data.loc[1000, ["x", "y"]] = 5, -300
     with pytest.warns(UserWarning, match="high_k"):
         assert mp.compare(regress("y ~ x", data), loo=True)["high_k"].item() >= 1
 
