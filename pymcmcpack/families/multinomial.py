@@ -11,6 +11,7 @@ from pymcmcpack.checks import listing, suggestion
 from pymcmcpack.elementary import exp, log, rows, where
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.families.base import Escape, Family
+from pymcmcpack.families.links import LOGIT
 from pymcmcpack.families.predictor import Predictor
 from pymcmcpack.families.responses import categories, category_codes, draw_categories, refuse_rows
 from pymcmcpack.formula.design import Design, Response
@@ -145,6 +146,10 @@ class Multinomial(Family):
     def mean(self, eta: Floats, phi: Floats) -> Floats:
         """With every choice available."""
         return self._probabilities(eta, 0.0)
+
+    def latent_variance(self, eta: Floats, phi: Floats) -> Floats:
+        """A choice's utility less the baseline's is logistic."""
+        return np.full(eta.shape, LOGIT.variance)
 
     def simulate(self, rng: np.random.Generator, eta: Floats, phi: Floats, y: Floats | None = None) -> Floats:
         return draw_categories(rng, self._probabilities(eta, 0.0 if y is None else y[2:, :, None]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.checks import listing
-from pymcmcpack.exceptions import FormulaError, ImproperPosteriorError
+from pymcmcpack.exceptions import ImproperPosteriorError
 from pymcmcpack.formula import Design
 from pymcmcpack.formula.design import Matrix
 from pymcmcpack.models.designs import response_of
@@ -21,8 +21,6 @@ def require_estimable_variances(design: Design) -> None:
     """The likelihood doesn't fall as a variance goes to 0 if the mean can pass through all of its rows."""
     V = design.variance
     assert V is not None
-    if not V.columns:
-        raise FormulaError("`variance` has no terms. Give some, as in variance='~ sex', or leave it out.")
     require_independent(V, "enter `variance`")
     y = response_of(design).values[:, 0] - (0 if design.offset is None else design.offset)
     for term, rows in _rows_with_their_own_variance(V):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
+from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing, number
 from pymcmcpack.exceptions import ImproperPosteriorError
 from pymcmcpack.families.multivariate import MultivariateNormal
@@ -32,16 +33,31 @@ def with_covariance_prior(
         )
     prior = normal_prior(b0, B0, family.predictor(design).labels)
     _require_rows_for_each(design, family, prior)
+    _require_free_of_predictors(design, family)
     problem, found = first_estimate(design, family, prior, lambda _: family.extra_priors, adjacency, exact=False)
     estimate = family.covariance(problem.eta_and_phi(found.x)[1])
-    least, direction = _least_eigenvalue(estimate, family.channel_units)
+    _require_regular(estimate, family)
+    return family.with_prior(df, df * estimate if scale is None else scale, estimate)
+
+
+def _require_free_of_predictors(design: Design, family: MultivariateNormal) -> None:
+    """The usual cause of a singular matrix, found before it can derail the search for a first estimate."""
+    values = response_of(design).values - (0 if design.offset is None else design.offset[:, None])
+    complete = ~np.isnan(values).any(axis=1)
+    if complete.sum() > len(design.X.columns) + family.channels:
+        basis = np.linalg.qr(design.X.values[complete])[0]
+        residuals = values[complete] - basis @ (basis.T @ values[complete])
+        _require_regular(residuals.T @ residuals / len(residuals), family)
+
+
+def _require_regular(covariance: Floats, family: MultivariateNormal) -> None:
+    least, direction = _least_eigenvalue(covariance, family.channel_units)
     if not least > _DEPENDENT:
         involved = listing(np.array(family.labels)[abs(direction) > 1e-3])
         raise ImproperPosteriorError(
             f"The level-1 covariance matrix is singular: {involved} can be found exactly from the other responses, "
             "the predictors and the groups. Drop a response, such as a total of the others."
         )
-    return family.with_prior(df, df * estimate if scale is None else scale, estimate)
 
 
 def _least_eigenvalue(matrix: Any, units: Any = None) -> tuple[float, Any]:
