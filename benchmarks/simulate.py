@@ -57,6 +57,13 @@ def items(rng: Generator, rows: int, factors: int, responses: list[str]) -> pd.D
     return pd.DataFrame(dict(zip(names("v", len(columns)), columns, strict=True)))
 
 
+def grouped_items(rng: Generator, rows: int, groups: int, count: int) -> pd.DataFrame:
+    """Normal items with one factor within the groups `g`, and one between them."""
+    group = rng.permutation(rows) % groups
+    between = 0.6 * items(rng, groups, 1, ["normal"] * count).to_numpy()
+    return (items(rng, rows, 1, ["normal"] * count) + between[group]).assign(g=pd.Categorical(group))
+
+
 def grouped(rng: Generator, response: str, rows: int, groups: int) -> pd.DataFrame:
     frame, eta = predictors(rng, rows, 1)
     group = rng.integers(groups, size=rows)

@@ -1,4 +1,4 @@
-"""Factor and item response models, against MCMCpack. Both get the same constraints and proper priors."""
+"""Factor and item response models, against MCMCpack or, for two levels, JAGS, with the same priors."""
 
 from typing import Any
 
@@ -40,6 +40,28 @@ def v(count: int) -> list[str]:
     return simulate.names("v", count)
 
 
+def two_level(name: str, rows: int, groups: int, count: int) -> Workload:
+    positive = {"v1": [1, "+"]}
+    options = {"lambda_constraints": positive, "group_lambda_constraints": positive, "std_var": False, **NORMAL}
+    data = simulated(f"{rows:,} x {count} in {groups} groups", simulate.grouped_items, rows, groups, count)
+    models = ours("mcmc_factanal", f"~ {' + '.join(v(count))}", group="g", **options, group_L0=1)
+    return Workload(name, data, models | {"JAGS": [JAGS_TWO_LEVEL]}, seconds=10)
+
+
+JAGS_TWO_LEVEL = """jags("model {
+  for (j in 1:p) {
+    mu[j] ~ dnorm(0, 1e-6)
+    for (level in 1:2) { precision[j, level] ~ dgamma(1, 0.3) }
+    for (k in 1:max(g)) { effect[k, j] ~ dnorm(mu[j] + Lambda[j, 2] * group_score[k], precision[j, 2]) }
+    for (i in 1:length(g)) { y[i, j] ~ dnorm(effect[g[i], j] + Lambda[j, 1] * score[i], precision[j, 1]) }
+  }
+  for (level in 1:2) {
+    Lambda[1, level] ~ dnorm(0, 1) T(0, )
+    for (j in 2:p) { Lambda[j, level] ~ dnorm(0, 1) }
+  }
+  for (i in 1:length(g)) { score[i] ~ dnorm(0, 1) }
+  for (k in 1:max(g)) { group_score[k] ~ dnorm(0, 1) }
+}", list(y=as.matrix(d[-ncol(d)]), p=ncol(d) - 1, g=as.integer(d$g)), c("mu", "Lambda", "precision"))"""
 SWISS = ["Fertility", "Agriculture", "Examination", "Education", "Catholic"]
 RATINGS = ["courts", "prsexp2", "prscorr2"]
 PERISK = from_r("MCMCpack", "PErisk").with_factors(*RATINGS, ordered=True)
@@ -61,6 +83,8 @@ WORKLOADS = [
         factor_model("factanal", v(12), factors=3, lambda_constraints=triangular(v(3), 1), **NORMAL),
         seconds=10,
     ),
+    two_level("factanal-two-level-small", 200, 20, 5),
+    two_level("factanal-two-level-large", 3000, 100, 8),
     Workload(
         "ordfactanal-perisk",
         PERISK,

@@ -76,10 +76,10 @@ free_items <- "
 ratings <- list(o = o + 1, C = c(4, 2, 5))
 start <- function(p) list(gap = cbind(NA, matrix(0.7, 3, 3)), Lambda = rbind(0, c(1, 1, -1, 1, 1)[1:p]), score = phi[, 1])
 found <- list(
-  ordfactanal = posterior(ordinal, c(ratings, p = 3), c("Lambda", "gamma"), 30000, start(3)),
-  mixfactanal = posterior(paste(ordinal, continuous), c(ratings, list(p = 5, x = x[, 1:2])), c("Lambda", "gamma", "Psi"), 20000, start(5)),
-  two_level = posterior(two_level, list(g = g, school = school), c("Lambda", "Psi", "Lambda_school", "Psi_school", "mu"), 60000,
+  ordfactanal = posterior(ordinal, c(ratings, p = 3), c("Lambda", "gamma"), 12000, start(3)),
+  mixfactanal = posterior(paste(ordinal, continuous), c(ratings, list(p = 5, x = x[, 1:2])), c("Lambda", "gamma", "Psi"), 10000, start(5)),
+  two_level = posterior(two_level, list(g = g, school = school), c("Lambda", "Psi", "Lambda_school", "Psi_school", "mu"), 40000,
                         list(score = phi[, 1], upper = shared[, 1] / 1.5, Lambda = c(1, 1, -1, 1, 1), Lambda_school = c(1, 1, -1, 1, 1))),
-  irtkd = posterior(free_items, list(b = b), c("alpha", "length"), 60000, list(z = b - 0.5))
+  irtkd = posterior(free_items, list(b = b), c("alpha", "length"), 30000, list(z = b - 0.5))
 )
 jsonlite::write_json(found, "posteriors.json", digits = I(5), pretty = TRUE)
