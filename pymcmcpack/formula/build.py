@@ -16,12 +16,18 @@ from pymcmcpack.formula.design import Design
 from pymcmcpack.formula.factors import settle_contrast
 from pymcmcpack.formula.frames import Table, caller_scope
 from pymcmcpack.formula.learning import Learner
+from pymcmcpack.formula.levels import are_sorted_words
 from pymcmcpack.formula.plan import Plan, names_outside_dot, plan_formula
 from pymcmcpack.formula.reading import Reading, read_variables
 from pymcmcpack.formula.rows import read_frequencies
 from pymcmcpack.formula.storage import Store
 from pymcmcpack.formula.syntax import Node, located
-from pymcmcpack.formula.text_checks import warn_of_doubtful_levels, why_not_factor
+from pymcmcpack.formula.text_checks import (
+    warn_of_doubtful_levels,
+    warn_of_rare_levels,
+    why_not_categories,
+    why_not_factor,
+)
 
 
 def model_matrix(formula: str, data: Any = None) -> pd.DataFrame:
@@ -79,7 +85,7 @@ def build_design(
         for note in side.notes:
             warn(note)
 
-    learner = Learner(table, scope)
+    learner = Learner(table, scope, freq_weights)
     with np.errstate(all="ignore"):
         reading = read_variables(plan, learner, keep_missing_response, include_subtracted=True)
         _check_text(reading)
@@ -116,13 +122,18 @@ def _dot_columns(formula: str, variance: str | None, table: Table, freq_weights:
 def _check_text(reading: Reading) -> None:
     for node in reading.nodes:
         column = reading.variables[node.text]
-        if column.kind != "text" or node.callee == "as.character":
-            continue
-        if reason := why_not_factor(column.levels, len(column.values)):
+        text, reason = column.kind == "text" and node.callee != "as.character", None
+        if text:
+            reason = why_not_factor(column.levels, len(column.values))
+        elif column.kind == "categorical" and node.callee in (None, "Q") and column.source is not None:
+            reason = why_not_categories(column.source.cat.categories)
+        if reason:
             raise node.error(
                 f"{node.label} would become a factor of {len(column.levels):,} levels, but {reason} "
                 f"If a factor is meant, write factor({node.text})."
             )
+        if text:
+            warn_of_rare_levels(node.label, column.levels, len(column.values))
 
 
 def _model_frame(plan: Plan, reading: Reading, rows: Any) -> dict[str, Column]:
@@ -137,6 +148,9 @@ def _model_frame(plan: Plan, reading: Reading, rows: Any) -> dict[str, Column]:
             with located(node):
                 column = replace(column, contrast=settle_contrast(column))
         frame[node.text] = column
+    for _, node in plan.responses:
+        if _only_sorted(node, reading):
+            frame[node.text] = replace(frame[node.text], kind="text")
     for node in plan.predictors:
         if frame[node.text].is_factor and len(frame[node.text].levels) < 2:
             only = listing(map(repr, frame[node.text].levels))
@@ -145,6 +159,16 @@ def _model_frame(plan: Plan, reading: Reading, rows: Any) -> dict[str, Column]:
         classification.warn_of_doubtful_levels()
         frame |= classification.entries(rows)
     return frame
+
+
+def _only_sorted(node: Node, reading: Reading) -> bool:
+    """Words that `astype("category")` or factor() put in alphabetical order have no more order than plain text."""
+    column, evaluator = reading.variables[node.text], reading.gaps.evaluator
+    if column.kind != "categorical" or len(node.args) > 2 or len(column.occurring()) < len(column.levels):
+        return False
+    sources = [evaluator.columns[name].source for name in evaluator.inputs[node.text]]
+    declared = any(getattr(getattr(source, "dtype", None), "ordered", False) for source in sources)
+    return not declared and are_sorted_words(column.levels)
 
 
 def _unused_levels(plan: Plan, reading: Reading, frame: Mapping[str, Column]) -> list[str]:

@@ -104,7 +104,7 @@ def read_column(data: Any) -> Column:
 def _read_series(series: pd.Series) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype != np.float16:
-        return Column("number", series.to_numpy())
+        return Column("number", series.to_numpy(dtype.newbyteorder("=")))
     if isinstance(dtype, pd.CategoricalDtype):
         return _merged("categorical", series.array.codes, _plain_levels(dtype.categories))
     if isinstance(dtype, pd.PeriodDtype):
@@ -124,6 +124,8 @@ def _read_objects(series: pd.Series) -> Column:
     try:
         codes, uniques = pd.factorize(series)
     except (TypeError, NotImplementedError):
+        if any(coded := [type(value).__name__ == "StataMissingValue" for value in series]):
+            return _read_objects(series.mask(coded))
         raise ValueError("It holds lists or the like; a column must have one value a row.") from None
     found = uniques.tolist()
     types = set(map(type, found))

@@ -141,6 +141,8 @@ class Evaluator:
             hint += " Remove the spaces with data.columns = data.columns.str.strip()."
         elif len(names) == 1 and (marks := [mark for mark in ";\t|," if node.value in names[0].split(mark)]):
             hint = f" The file was read as a single column: read it with sep={marks[0]!r}."
+        elif not hint and any(name.startswith(("Unnamed: 1", "__UNNAMED__1")) for name in names):
+            hint = f" Their names ({listing(map(repr, names), 3)}) look like a title row: read the file with skiprows=."
         elif names and not hint:
             hint = f" They have {listing(map(repr, names))[:400]}."
         return node.error(f"The data have no column {node.value!r}.{hint}")
@@ -166,13 +168,15 @@ class Evaluator:
             return self.call_outside(function, node)
         name = self.memory["aliases"].get(name, name)
         if name in functions.NAMES:
-            args, options = self.arguments(node)
-            if name in functions.PLAIN:
-                return functions.PLAIN[name](*args, **options)
-            return functions.LEARNING[name](self.state(node), *args, **options)
+            return self.apply(name, node, *self.arguments(node))
         if attribute := self.as_attribute(callee):
             return self.method(node, attribute)
         raise self.unknown_function(callee)
+
+    def apply(self, name: str, node: Node, args: list[Any], options: dict[str, Any]) -> Any:
+        if name in functions.PLAIN:
+            return functions.PLAIN[name](*args, **options)
+        return functions.LEARNING[name](self.state(node), *args, **options)
 
     def own_function(self, callee: Node) -> Callable[..., Any] | None:
         if callee.value not in self.memory["functions"]:

@@ -146,18 +146,22 @@ _UFUNCS = {  # NumPy's functions from floats to a float, row by row
     for name, function in vars(np).items()
     if isinstance(function, np.ufunc) and not function.signature and {"d->d", "dd->d"} & set(function.types)
 }
-_SUMMARIES = ("mean", "median", "min", "max", "sum")
+_OF_ALL = ("mean", "median", "min", "max", "sum")
 
-PLAIN: dict[str, Function] = {
-    **{f"np.{name}": function for name, function in _UFUNCS.items()},
-    **{name: _UFUNCS[in_numpy] for name, in_numpy in _R_NAMES.items()},
-    **{prefix + name: _summary(partial(_of_all, getattr(np, name))) for name in _SUMMARIES for prefix in ("", "np.")},
+SUMMARIES: dict[str, Function] = {
+    **{prefix + name: _summary(partial(_of_all, getattr(np, name))) for name in _OF_ALL for prefix in ("", "np.")},
     **dict.fromkeys(["quantile", "np.quantile"], _summary(_quantile)),
     "sd": _summary(lambda values: values.std(ddof=1)),
     "var": _summary(lambda values: values.var(ddof=1)),
     "np.std": _summary(lambda values, ddof=0: values.std(ddof=ddof)),
     "np.var": _summary(lambda values, ddof=0: values.var(ddof=ddof)),
     "np.percentile": _summary(lambda values, q: np.percentile(values, as_numbers(q))),
+}
+
+PLAIN: dict[str, Function] = {
+    **{f"np.{name}": function for name, function in _UFUNCS.items()},
+    **{name: _UFUNCS[in_numpy] for name, in_numpy in _R_NAMES.items()},
+    **SUMMARIES,
     "I": _identity,
     "log": _log,
     "round": _round,
@@ -185,8 +189,8 @@ PLAIN: dict[str, Function] = {
     "as.logical": lambda x: as_type(x, bool),
 }
 
-# These take a State first.
-LEARNING: dict[str, Function] = {
+# These take a State first. What the TRANSFORMS learn depends on how often each value occurs.
+TRANSFORMS: dict[str, Function] = {
     "scale": transforms.scale,
     "center": transforms.center,
     "standardize": transforms.standardize,
@@ -196,6 +200,9 @@ LEARNING: dict[str, Function] = {
     "cr": partial(transforms.cubic_spline, patsy.cr),
     "cc": partial(transforms.cubic_spline, patsy.cc),
     "te": transforms.te,
+}
+LEARNING: dict[str, Function] = {
+    **TRANSFORMS,
     "factor": factors.factor,
     "ordered": factors.factor,
     "as.ordered": factors.factor,

@@ -17,7 +17,7 @@ from pymcmcpack.formula.levels import level_key, natural_order
 from pymcmcpack.formula.matrices import build_matrix, check_labels
 from pymcmcpack.formula.plan import GroupPlan
 from pymcmcpack.formula.syntax import Node, located
-from pymcmcpack.formula.text_checks import missing_marker, warn_of_doubtful_levels
+from pymcmcpack.formula.text_checks import as_missing, missing_marker, warn_of_doubtful_levels
 
 
 def ids_key(group: GroupPlan) -> str:
@@ -96,7 +96,7 @@ class Classification:
 
 def _check_ids(column: Column) -> None:
     if column.kind == "text" and (marker := missing_marker(column.levels)):
-        raise ValueError(f"{marker!r} would become a group. Read the file with na_values=[{marker!r}].")
+        raise ValueError(f"{marker!r} would become a group. Read the file with {as_missing([marker])}.")
     if any(level in column.levels[:1] or level in column.levels[-1:] for level in (np.inf, -np.inf)):
         raise ValueError("An id is infinite.")
 

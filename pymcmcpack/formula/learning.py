@@ -4,11 +4,13 @@ import builtins
 import datetime
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pymcmcpack.arrays import Ints
 from pymcmcpack.checks import suggestion
 from pymcmcpack.exceptions import FormulaError
 from pymcmcpack.formula import functions
@@ -16,12 +18,15 @@ from pymcmcpack.formula.columns import Column, as_factor, read_column
 from pymcmcpack.formula.evaluate import Evaluator
 from pymcmcpack.formula.factors import CONTRASTS
 from pymcmcpack.formula.frames import Table
+from pymcmcpack.formula.rows import Gaps, read_frequencies
 from pymcmcpack.formula.syntax import Node
 
 # A function imported from one of these doesn't hide the formula function of its name.
 _LIBRARIES = ("builtins", "math", "numpy", "pandas", "patsy", "scipy", "statistics")
 _ALWAYS = {"np": np, "pd": pd} | {name: getattr(builtins, name) for name in ("len", "list", "range", "sorted")}
 _PROBE_ROWS = 20
+_SUMMARY_METHODS = ("mean", "median", "std", "var", "min", "max", "sum", "quantile")
+_MOST_REPEATED = 10_000_000
 
 
 def to_plain(value: Any) -> Any:
@@ -53,10 +58,33 @@ def from_plain(value: Any) -> Any:
 class Learner(Evaluator):
     """Also reaches the caller's variables and functions, and any attribute of them."""
 
-    def __init__(self, table: Table, scope: Mapping[str, Any]) -> None:
+    def __init__(self, table: Table, scope: Mapping[str, Any], freq_weights: Any = None) -> None:
         memory: dict[str, Any] = {"constants": {}, "states": {}, "aliases": {}, "keys": {}}
         super().__init__(table, memory | {"functions": [], "unrepeatable": []}, {})
-        self.scope = scope
+        self.scope, self.freq_weights = scope, freq_weights
+
+    @cached_property
+    def repeats(self) -> Ints:
+        """Each row's position, as often as it counts, so that centres and knots are those of the repeated rows."""
+        touched = len(self.touched)
+        counts = np.nan_to_num(read_frequencies(self.freq_weights, Gaps(self)))
+        del self.touched[touched:]
+        if counts.sum() > _MOST_REPEATED:
+            raise ValueError(
+                f"This depends on all the {counts.sum():,.0f} rows that freq_weights counts, and the limit for that is "
+                f"{_MOST_REPEATED:,}. Write out the centre, powers or other constants, or make it a column of the data."
+            )
+        return np.repeat(np.arange(len(counts)), counts.astype(int))
+
+    def apply(self, name: str, node: Node, args: list[Any], options: dict[str, Any]) -> Any:
+        def repeated(value: Any) -> Any:
+            return value.take(self.repeats) if isinstance(value, Column) else value
+
+        if self.freq_weights is not None and (name in functions.SUMMARIES or name in functions.TRANSFORMS):
+            value = super().apply(name, node, [*map(repeated, args)], {k: repeated(v) for k, v in options.items()})
+            if name in functions.SUMMARIES:
+                return value
+        return super().apply(name, node, args, options)
 
     def compute(self, node: Node) -> Any:
         if node.kind not in ("name", "call", "attribute", "index"):
@@ -115,7 +143,10 @@ class Learner(Evaluator):
     def member(self, node: Node, allowed: set[str]) -> Any:
         if node.value.startswith("_"):
             raise node.error("A formula can't use private attributes.")
-        owner = self.export(self.owner(node.args[0]))
+        found = self.owner(node.args[0])
+        owner = self.export(found)
+        if self.freq_weights is not None and isinstance(found, Column) and node.value in _SUMMARY_METHODS:
+            owner = owner.iloc[self.repeats]
         if isinstance(owner, pd.DataFrame) and node.value in owner.columns:
             return owner[node.value]
         if not hasattr(owner, node.value):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +32,14 @@ def natural_order(text: str) -> str:
     parts = _DIGITS.split(text.casefold())
     parts[1::2] = [digits.zfill(20) for digits in parts[1::2]]
     return f"{''.join(parts)}\0{text.swapcase()}"
+
+
+def are_sorted_words(levels: Sequence[Any]) -> bool:
+    """Three or more in alphabetical order, other than those that sort as they are meant to, such as "grade A"."""
+    if len(levels) < 3 or not all(isinstance(level, str) and not _DIGITS.search(level) for level in levels):
+        return False
+    lettered = len({level[:-1] for level in levels}) == 1
+    return not lettered and list(levels) in (sorted(levels), sorted(levels, key=english_order))
 
 
 def level_key(level: Any) -> str:

@@ -91,7 +91,8 @@ def read_frequencies(given: Any, gaps: Gaps) -> Floats:
         column = evaluator.column(given) if isinstance(given, str) else read_column(evaluator.table.aligned(given))
         weights = as_numbers(column)
     except (TypeError, ValueError) as error:
-        raise ValueError(f"freq_weights must be a column's name, or a count for each row. {error}") from None
+        wanted = f"names {given!r}" if isinstance(given, str) else "must be a column's name, or a count for each row"
+        raise ValueError(f"freq_weights {wanted}. {error}") from None
     if weights.ndim != 1:
         raise ValueError("freq_weights must be a single column.")
     gaps.add(name, np.isnan(weights))

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 from pymcmcpack.exceptions import DataWarning, FormulaError
 from pymcmcpack.formula import as_frame, build_design, model_matrix
 
+DATE_SPELLINGS = "{} March 2020", "Jan {}, 2020", "{}jan2020", "{}-Mar-20"
 FORMULA = "y ~ x * f + n + b + factor(g) + (1 | h)"
 
 
@@ -73,6 +74,9 @@ def test_as_frame(data):
         (["1.5", "2.5", "1.5", "1.5"], "to_numeric"),
         ([*map(str, range(30)), "<5"], "'<5'"),
         ([f"2020-01-{day:02}" for day in range(1, 20)], "to_datetime"),
+        *(([spelling.format(day) for day in range(1, 20)], "to_datetime") for spelling in DATE_SPELLINGS),
+        (["1.5", "2.5-", "0.5-", "1.5"], "'2.5-'"),
+        ([f"{weight / 2} kg" for weight in range(30)], "'0.0 kg'"),
     ],
 )
 @pytest.mark.parametrize("formula", ["~ x", "x ~ 1"])
@@ -93,12 +97,36 @@ def test_levels_that_differ_in_case_or_space_are_shown(formula):
         model_matrix(formula, {"f": ["no", "No ", "yes"]})
 
 
-def test_a_level_that_looks_like_a_missing_value_is_shown():
-    with pytest.warns(DataWarning, match=r"na_values=\['\.'\]"):
-        model_matrix("f", {"f": ["no", ".", "yes"]})
+@pytest.mark.parametrize("marker", [".", "NA"])
+def test_a_level_that_looks_like_a_missing_value_is_shown(marker):
+    with pytest.warns(DataWarning, match=rf"na_values=\['{marker}'\].*Polars"):
+        model_matrix("f", pl.read_csv(f"f\nno\n{marker}\nyes".encode()))
 
 
-@pytest.mark.parametrize(("text", "way_out"), [("y;x\n1;2", "sep=';'"), ("y, x\n1, 2", r"str\.strip")])
+def test_text_with_a_level_for_most_rows_is_shown():
+    with pytest.warns(DataWarning, match="30 levels in 30 rows: '9:00'"):
+        model_matrix("t", {"t": [f"9:{minute:02}" for minute in range(30)]})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("spelling", ["{}-{}", "{}{}A", "{}.{} to 5"])
+def test_bands_and_codes_are_factors(spelling):
+    assert model_matrix("f", {"f": [spelling.format(k, k + 4) for k in range(15)] * 3}).shape == (45, 15)
+
+
+def test_a_stata_label_on_one_code_does_not_make_a_factor():
+    frame = pd.DataFrame({"age": [*range(20, 49), 99], "view": [0, 1, 2] * 10})
+    labels = {"age": {99: "Refused"}, "view": {0: "No", 2: "Yes"}}
+    read = through(lambda d, file: d.to_stata(file, value_labels=labels), pd.read_stata)(frame)
+    with pytest.raises(FormulaError, match=r"'Refused'.*convert_categoricals=False"):
+        model_matrix("age", read)
+    assert list(model_matrix("view", read)) == ["Intercept", "view[T.1]", "view[T.Yes]"]
+    assert model_matrix("factor(age)", read).shape == (30, 30)
+
+
+@pytest.mark.parametrize(
+    ("text", "way_out"), [("y;x\n1;2", "sep=';'"), ("y, x\n1, 2", r"str\.strip"), ("Table 1,\ny,x\n1,2", "skiprows")]
+)
 def test_a_misread_header_gets_its_way_out(text, way_out):
     with pytest.raises(FormulaError, match=way_out):
         model_matrix("y ~ x", pd.read_csv(io.StringIO(text)))
@@ -162,6 +190,16 @@ def test_infinity_is_an_error_with_column_and_row(data, term):
 def test_rows_of_frequency_zero_go_with_their_levels(data):
     design = build_design("y ~ f", data, freq_weights=np.where(data.f == "a", 0, 2))
     assert (design.X.columns, design.weights.sum()) == (("Intercept", "f[T.c]"), 32)
+
+
+@pytest.mark.parametrize("term", ["scale(x)", "poly(x, 2)", "bs(x, df=5)", "I(x > median(x))", "I(x / x.std())"])
+def test_functions_learn_from_the_rows_as_often_as_they_count(data, term):
+    counts = np.arange(24) % 4
+    weighted = build_design(f"y ~ {term}", data, freq_weights=counts).X.values
+    repeated = model_matrix(term, data.loc[data.index.repeat(counts)])
+    np.testing.assert_allclose(weighted.repeat(counts[counts > 0], axis=0), repeated, atol=1e-12)
+    with pytest.raises(FormulaError, match="36,000,000 rows that freq_weights counts"):
+        build_design(f"y ~ {term}", data, freq_weights=counts * 10**6)
 
 
 @pytest.mark.parametrize("weights", ["z", "f", "absent", [-1] * 24, [1, 2], 3])
