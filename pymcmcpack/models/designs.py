@@ -7,12 +7,14 @@ import xarray as xr
 from scipy import linalg
 
 from pymcmcpack.checks import listing
-from pymcmcpack.exceptions import FormulaError
+from pymcmcpack.exceptions import DataWarning, FormulaError, warn
 from pymcmcpack.families import Family, Predictor
 from pymcmcpack.formula import Design, Response
 from pymcmcpack.priors import NormalPrior, normal_prior
 from pymcmcpack.results.building import row_dataset, savable_labels
 from pymcmcpack.samplers.likelihood import Likelihood
+
+_CHANCE_RUN = 10  # as many rows may well have one value by chance
 
 
 def response_of(design: Design) -> Response:
@@ -25,7 +27,11 @@ def likelihood_of(design: Design, family: Family) -> Likelihood:
     predictor = family.predictor(design)
     if design.choice_values and not family.takes_choice_values:
         raise FormulaError("choicevar() has a meaning only for a multinomial response; see mcmc_mnl.")
-    return Likelihood.of(family, family.encode(response_of(design)), predictor, design.weights, design.index)
+    response = response_of(design)
+    y = family.encode(response)
+    if len(design.index) > _CHANCE_RUN and (response.values == response.values[0]).all():
+        warn(f"The response `{response.name}` is the same in every row. Check that it is the right one.", DataWarning)
+    return Likelihood.of(family, y, predictor, design.weights, design.index)
 
 
 def prior_of_all(beta_prior: NormalPrior, predictor: Predictor) -> NormalPrior:

@@ -20,6 +20,12 @@ class NormalPrior:
     mean: Floats
     root: Floats  # (rank, coefficients); root.T @ root is the precision
     flat: Floats  # (coefficients, coefficients - rank): the directions in which the prior says nothing
+    argument: str = "B0"  # that the user gives the precision by
+
+    def example(self, precision: float) -> str:
+        """How the user would ask for this precision."""
+        variance = self.argument.removeprefix("1 / ")
+        return f"{self.argument}={precision:g}" if variance == self.argument else f"{variance}={1 / precision:g}"
 
     @property
     def precision(self) -> Floats:
@@ -75,7 +81,7 @@ def normal_prior(b0: Any, B0: Any, labels: Sequence[str], names: tuple[str, str]
         warn(f"`{names[0]}` does nothing for {listing(idle)} while the precision `{names[1]}` is 0 there.")
     proper = values > _ROUNDING
     root = np.sqrt(values[proper, None]) * vectors[:, proper].T * scale
-    return NormalPrior(tuple(labels), mean, root, vectors[:, ~proper] / scale[:, None])
+    return NormalPrior(tuple(labels), mean, root, vectors[:, ~proper] / scale[:, None], names[1])
 
 
 def by_label(name: str, value: Any, labels: Sequence[str], default: float = 0.0, what: str = "coefficients") -> Floats:

@@ -17,7 +17,7 @@ def require_full_rank(triangle: Floats, prior: NormalPrior, rows: int) -> None:
     free = prior.flat.shape[1]
     if free == 0:
         return
-    remedy = "give a proper prior, such as B0=0.01 (a precision, to suit the coefficients' scale)"
+    remedy = f"give a proper prior, such as {prior.example(0.01)} (sd 10; suit it to the coefficients' scale)"
     if free > rows:
         raise ImproperPosteriorError(
             f"{free} coefficients with a flat prior can't be estimated from {rows} rows. Drop predictors, or {remedy}."
@@ -72,8 +72,8 @@ def require_no_separation(likelihood: Likelihood, prior: NormalPrior) -> None:
     raise ImproperPosteriorError(
         f"The response is predicted perfectly by {listing(np.array(prior.labels)[moves > 1e-7 * moves.max()], 30)} "
         f"(separation, or a level with only zeros or one outcome; see rows {examples}). "
-        "Under a flat prior the posterior is improper. Give a proper prior, such as B0=0.16 (sd 2.5, for predictors "
-        "of unit scale), merge levels, or drop the term."
+        f"Under a flat prior the posterior is improper. Give a proper prior, such as {prior.example(0.16)} (sd 2.5, "
+        "for predictors of unit scale), merge levels, or drop the term."
     )
 
 

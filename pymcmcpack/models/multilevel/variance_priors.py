@@ -52,15 +52,17 @@ def require_identified(
     group: GroupTerm, placed: Placed, problem: Problem, priors: list[PositivePrior], estimate: Estimate
 ) -> None:
     """Refuse a variance whose posterior has all but the prior's tail, which for a diffuse prior is endless."""
-    bounded = bounded_levels(problem, placed)
+    bounded = min(bounded_levels(problem, placed), _levels_across_cutpoints(problem, placed))
     for block, prior in zip(placed.blocks, priors, strict=True):
         evidence = bounded + matrix_form(prior, block.stop - block.start).weight
         if evidence > problem.fixed + 1:
             continue
         absorbed = absorbed_levels(problem, estimate.quadratic, placed, block)
-        if evidence - absorbed * bounded / len(group.levels) > 0.5:
+        if evidence - absorbed * (bounded / len(group.levels) or 1) > 0.5:
             continue
-        if bounded < len(group.levels):
+        if len(group.levels) == problem.likelihood.weights.sum():
+            cause = "it has a level for every row"
+        elif bounded < len(group.levels):
             cause = f"the response takes one extreme value throughout all but {bounded} of its levels"
         elif absorbed > 1:
             cause = (
@@ -70,5 +72,16 @@ def require_identified(
             cause = f"it has only {bounded} levels"
         raise ImproperPosteriorError(
             f"The data set no upper limit on the variance of `{group.name}`, because {cause}. Drop the term or those "
-            f"predictors, or give an informative prior, such as priors={{{group.name!r}: mp.HalfT(3, scale)}}."
+            f"predictors, or give an informative prior, such as priors={{{group.name!r}: mp.HalfT(3, scale)}} in "
+            "mcmc_multilevel."
         )
+
+
+def _levels_across_cutpoints(problem: Problem, placed: Placed) -> int:
+    """Cutpoints can spread as the effects do, so a level whose rows all lie between the same two sets no limit."""
+    family, term = problem.likelihood.family, placed.term
+    if term.linked or not (family.discrete and family.outcomes and family.extras):
+        return term.levels
+    y, codes, one = problem.likelihood.y[0], term.codes[:, 0], np.empty(term.levels)
+    one[codes] = y
+    return len(np.unique(codes[y != one[codes]]))
