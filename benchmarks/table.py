@@ -5,7 +5,6 @@ from pathlib import Path
 from .measure import Speed
 from .workloads import OURS, Workload
 
-START, END = "<!-- speed table: start -->", "<!-- speed table: end -->"
 RELIABLE_ESS = 100
 
 Outcomes = dict[str, Speed | str]  # By sampler: its speed, or why it has none.
@@ -46,15 +45,16 @@ def row(workload: Workload, samplers: list[str], outcomes: Outcomes) -> str:
     return line(workload.id, workload.data.title, *speeds, ratio, f"{workload.target:,}")
 
 
-def around_table(page: Path) -> tuple[str, str]:
+def around_table(page: Path, name: str = "speed") -> tuple[str, str]:
     """The page's text up to the start marker, and from the end marker."""
-    before, start, rest = page.read_text(encoding="utf-8").partition(START)
-    _, end, after = rest.partition(END)
+    opening, closing = f"<!-- {name} table: start -->", f"<!-- {name} table: end -->"
+    before, start, rest = page.read_text(encoding="utf-8").partition(opening)
+    _, end, after = rest.partition(closing)
     if not end:
-        raise ValueError(f"{page} needs the lines {START} and {END} around the table.")
+        raise ValueError(f"{page} needs the lines {opening} and {closing} around the table.")
     return before + start, end + after
 
 
-def write(page: Path, lines: list[str]) -> None:
-    before, after = around_table(page)
+def write(page: Path, lines: list[str], name: str = "speed") -> None:
+    before, after = around_table(page, name)
     page.write_text("\n".join([before, "", *lines, "", after]), encoding="utf-8")
