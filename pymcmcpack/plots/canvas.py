@@ -61,4 +61,5 @@ def caterpillar(ax: Any, table: pd.DataFrame, prob: float) -> None:
     if few:
         label_ticks(ax, ranks, list(table.index))
     order = "sorted by mean" if few else "rank of the mean"
-    ax.set(xlabel=f"{plain(table.index.name)}: {order}, with {100 * prob:g}% intervals", xmargin=0.01)
+    ax.set(xlabel=f"{plain(table.index.name)}: {order}, with {100 * prob:g}% intervals")
+    ax.set_xmargin(max(0.01, 0.4 / len(table)))

@@ -118,7 +118,8 @@ def plot_group_lines(
         handles = panel.plot(along, heights[:, -1], color="black", linewidth=2.2)
         handles += [panel.plot(along, shown[:, place], linewidth=1.8)[0] for place in chosen]
         names = [f"average {plain(term.name, 25)}", *(plain(term.levels[place], 30) for place in chosen)]
-        panel.legend(handles, [f" {name}" for name in names], frameon=False)
+        corner = "upper left" if heights[-1, -1] >= heights[0, -1] else "upper right"
+        panel.legend(handles, [f" {name}" for name in names], frameon=False, loc=corner)
         panel.set(xlabel=plain(x, 60), ylabel=plain(outcome, 32) + (" (link scale)" if kind == "link" else ""))
     return figure
 
@@ -209,7 +210,8 @@ def plot_variance_function(
     curves: dict[tuple[Any, ...], list[int]] = {}
     for place, key in enumerate(table.index):
         curves.setdefault(key[:lead] + key[lead + 1 :], []).append(place)
-    figure, axes = panels(len(curves), ax, "Give `at` fewer values of the columns after its first.")
+    advice = "There is one for each level of the model, and each value in `at` of the columns after its first."
+    figure, axes = panels(len(curves), ax, advice)
     for panel, (key, places) in zip(axes, curves.items(), strict=True):
         part = table.iloc[places]
         values = part.index.get_level_values(lead)

@@ -131,7 +131,8 @@ class _Writer:
             if channel < family.group_channels:
                 terms += [piece for term in design.groups for piece in self._effects(term, channel)]
             first, *rest = terms or ["0"]
-            lines.append([f"{self._channel(channel)} = {first.removeprefix('+ ')}", *rest])
+            first = "-" + first[2:] if first.startswith("- ") else first.removeprefix("+ ")
+            lines.append([f"{self._channel(channel)} = {first}", *rest])
         return {block.name for block in predictor.blocks}, lines
 
     def _channel(self, channel: int) -> str:
