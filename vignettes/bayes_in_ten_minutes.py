@@ -6,10 +6,10 @@
 #
 # ## A prior meets the data
 #
-# Here are the heights of ten women, in cm. Suppose that heights are normal with a known variance of 50, and that an
+# Here are the heights of ten people, in cm. Suppose that heights are normal with a known variance of 50, and that an
 # earlier survey put their mean at 167, give or take 2.
 
-# %%
+# %% Prior and posterior of the mean height
 import matplotlib.pyplot as plt
 import numpy as np
 
@@ -38,7 +38,7 @@ for tau20 in (1, 4, 100, 10_000):
 # others: here the coefficients given the residual variance, then the variance given the coefficients. To watch it find
 # the posterior, start it far away and keep the *burn-in*, which is normally thrown out.
 
-# %%
+# %% Chains forgetting their start
 cars = mp.load_dataset("mtcars")
 formula = "mpg ~ scale(wt) + scale(hp)"
 watched = mp.mcmc_regress(formula, cars, sampler="gibbs", beta_start=1000, burnin=0, mcmc=2000, seed=1)

@@ -19,8 +19,8 @@ import pymcmcpack as mp
 def both_fits(formula, data, family):
     """Print the approximate fit beside the posterior, and return the latter."""
     approximate = mp.igls(formula, data, family=family)
-    fit = mp.mcmc_multilevel(formula, data, family=family, seed=1)
-    columns = {"PQL": approximate.to_frame(), "MCMC": mp.summary(fit).to_frame()[["mean", "sd", "ess"]]}
+    fit = mp.mcmc_multilevel(formula, data, family=family, mcmc=2500, seed=1)
+    columns = {"PQL": approximate.to_frame(), "MCMC": mp.summary(fit).to_frame()[["mean", "sd"]]}
     print(pd.concat(columns, axis=1).round(3).to_string())
     return fit
 
@@ -58,17 +58,10 @@ deaths = both_fits("deaths ~ uvb + offset(log(expected)) + (1 | nation) + (1 | r
 # Nine nations say little about the variance between nations. Its posterior has a long right tail, which an estimate and
 # a standard error can't express.
 
-# %%
+# %% Variance and effects of the nations
 figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
 variance = deaths.posterior["Omega_nation"].values.ravel()
 left.hist(variance, bins=np.linspace(0, 0.8, 60), density=True)
 left.set(xlabel="Omega_nation", yticks=[])
 mp.plot_caterpillar(deaths, "nation", ax=right)
 plt.show()
-
-# %% [markdown]
-# Do the counties vary more than Poisson counts would? Fit the negative binomial and compare.
-
-# %%
-spread = mp.mcmc_multilevel(deaths.attrs["formula"], counties, family="negbin", seed=1)
-print(mp.compare({"Poisson": deaths, "Negative binomial": spread})[["pD", "DIC", "delta", "support"]].round(1))

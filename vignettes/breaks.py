@@ -8,7 +8,7 @@
 #
 # Rows must be in time order. Index them by year, and the results are labelled by year.
 
-# %%
+# %% The break in the Nile
 import matplotlib.pyplot as plt
 
 import pymcmcpack as mp
@@ -45,10 +45,15 @@ for name, probability in mp.post_prob_mod(fits).items():
     print(f"{name}: log marginal likelihood {fits[name].attrs['log_marginal_likelihood']:.1f}, P = {probability:.2f}")
 
 # %% [markdown]
-# There is surely a break, but the data leave the number open. With two, the first is near 1890 and the second, less
-# certain, is in the late 1940s.
+# There is surely a break, but the data leave the number open. With two, one is near 1890. The other could be close to
+# it, in the 1940s or almost anywhere, so "regime 2" has no one meaning, and the plot says more than its mean rate.
 
-# %%
+# %% Two breaks in the coal disasters
 mp.plot_changepoints(fits["m=2"])
 plt.show()
-print(mp.summary(fits["m=2"]).to_frame()[["mean", "2.5%", "97.5%"]].round(2))
+
+# %% [markdown]
+# With one break, disasters fell from about three a year to about one.
+
+# %%
+print(mp.summary(fits["m=1"]).to_frame()[["mean", "2.5%", "97.5%"]].round(2))

@@ -12,6 +12,7 @@ import pymcmcpack as mp
 
 rng = np.random.default_rng(1)
 exam = mp.load_dataset("exam")
+run = {"mcmc": 1000, "seed": 1}  # short runs, which are enough for two figures
 
 
 def estimates(fit):
@@ -21,10 +22,11 @@ def estimates(fit):
 # %% [markdown]
 # ## Cross-classified
 #
-# Scottish pupils go to a primary and a secondary school, and neither nests in the other. The primary school matters more.
+# Scottish pupils go to a primary and a secondary school, and neither nests in the other. The primary matters more.
 
 # %%
-crossed = mp.mcmc_multilevel("attain ~ verbal + (1 | primary) + (1 | second)", mp.load_dataset("scotssec"), seed=1)
+scots = mp.load_dataset("scotssec")
+crossed = mp.mcmc_multilevel("attain ~ verbal + (1 | primary) + (1 | second)", scots, **run)
 print(mp.vpc(crossed).round(3))
 
 # %% [markdown]
@@ -40,18 +42,19 @@ moves["share"] = rng.uniform(0.3, 1, 2000)
 moves["y"] = rng.normal(moves["share"] * school[moves["first"]] + (1 - moves["share"]) * school[moves["second"]])
 moves["rest"] = 1 - moves["share"]
 fits = {
-    "First school": mp.mcmc_multilevel("y ~ (1 | first)", moves, seed=1),
-    "Both schools": mp.mcmc_multilevel("y ~ (1 | mm(first, second, weights=[share, rest]))", moves, seed=1),
+    "First school": mp.mcmc_multilevel("y ~ (1 | first)", moves, **run),
+    "Both schools": mp.mcmc_multilevel("y ~ (1 | mm(first, second, weights=[share, rest]))", moves, **run),
 }
 print(mp.model_table(fits))
 
 # %% [markdown]
 # ## Complex level-1 variance
 #
-# `variance=` is a formula for the log of the pupils' variance. Boys vary more than girls, and good readers less.
+# `variance=` is a formula for the log of the pupils' variance. There is some evidence that boys vary more than girls,
+# and good readers less than poor ones.
 
 # %%
-varying = mp.mcmc_multilevel("normexam ~ standLRT + sex + (1 | school)", exam, variance="~ standLRT + sex", seed=1)
+varying = mp.mcmc_multilevel("normexam ~ standLRT + sex + (1 | school)", exam, variance="~ standLRT + sex", **run)
 print(estimates(varying))
 
 # %% [markdown]
@@ -62,10 +65,10 @@ print(estimates(varying))
 
 # %%
 fits = {
-    "Exact": mp.mcmc_multilevel("normexam ~ standLRT + (1 | school)", exam, seed=1),
-    "With error": mp.mcmc_multilevel("normexam ~ me(standLRT, variance=0.2) + (1 | school)", exam, mcmc=1000, seed=1),
+    "No error": mp.mcmc_multilevel("normexam ~ standLRT + (1 | school)", exam, **run),
+    "With error": mp.mcmc_multilevel("normexam ~ me(standLRT, variance=0.2) + (1 | school)", exam, **run),
 }
-print(mp.model_table(fits))
+print(pd.concat({name: mp.summary(fit).to_frame()[["mean", "sd"]] for name, fit in fits.items()}, axis=1).round(3))
 
 # %% [markdown]
 # ## Categories
@@ -74,7 +77,7 @@ print(mp.model_table(fits))
 
 # %%
 exam["grade"] = pd.qcut(exam["normexam"], 4, labels=["D", "C", "B", "A"])
-graded = mp.mcmc_multilevel("grade ~ standLRT + (1 | school)", exam, family="ordinal", mcmc=1000, seed=1)
+graded = mp.mcmc_multilevel("grade ~ standLRT + (1 | school)", exam, family="ordinal", **run)
 readers = pd.DataFrame({"standLRT": [-1, 1]}, index=["weak", "strong"])
 print(mp.predict(graded, readers, groups="average").mean(["chain", "draw"]).to_pandas().round(2))
 
@@ -83,9 +86,7 @@ print(mp.predict(graded, readers, groups="average").mean(["chain", "draw"]).to_p
 
 # %%
 exam["band"] = pd.cut(exam["normexam"], [-np.inf, -0.5, 0.5, np.inf], labels=["low", "middle", "high"])
-banded = mp.mcmc_multilevel(
-    "band ~ standLRT + (1 | school)", exam, family="multinomial", baseline="middle", mcmc=1000, seed=1
-)
+banded = mp.mcmc_multilevel("band ~ standLRT + (1 | school)", exam, family="multinomial", baseline="middle", **run)
 print(estimates(banded))
 
 # %% [markdown]
@@ -94,7 +95,7 @@ print(estimates(banded))
 # Simulate disease counts on a 12 x 12 map whose risk changes smoothly. A `car()` term pulls each area towards its
 # neighbours, and recovers the pattern from noisy counts.
 
-# %%
+# %% Maps of risk
 side = 12
 north, east = np.divmod(np.arange(side**2), side)
 risk = np.exp(0.5 * np.sin(north / 2.5) + 0.5 * np.cos(east / 3))
@@ -102,7 +103,7 @@ areas = pd.DataFrame({"area": np.arange(side**2), "expected": 4.0, "cases": rng.
 touching = abs(north[:, None] - north) + abs(east[:, None] - east) == 1
 
 formula = "cases ~ offset(log(expected)) + (1 | car(area))"
-spatial = mp.mcmc_multilevel(formula, areas, family="poisson", neighbours={"area": touching}, mcmc=2000, seed=1)
+spatial = mp.mcmc_multilevel(formula, areas, family="poisson", neighbours={"area": touching}, **run)
 
 maps = {"True risk": risk, "Observed": areas["cases"] / 4, "Fitted": mp.predict(spatial).mean(["chain", "draw"]) / 4}
 figure, axes = plt.subplots(1, 3, figsize=(9, 2.9), layout="constrained")
@@ -120,7 +121,7 @@ plt.show()
 
 # %%
 marks = mp.load_dataset("gcsemv")
-joint = mp.mcmc_multilevel("cbind(written, course) ~ gender + (1 | school)", marks, mcmc=1000, seed=1)
+joint = mp.mcmc_multilevel("cbind(written, course) ~ gender + (1 | school)", marks, **run)
 print(estimates(joint))
 
 # %% [markdown]

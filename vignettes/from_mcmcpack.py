@@ -33,8 +33,8 @@ fit = mp.mcmc_poisson("counts ~ outcome + treatment", dobson, seed=1)
 print(mp.summary(fit))
 
 # %% [markdown]
-# The two agree within R's Monte Carlo error, which is about 0.008. R ran one random-walk chain, whose 10,000 draws are
-# worth about 600 independent ones. `tune=` asks for that sampler, and shows what it costs.
+# The two agree as well as R's Monte Carlo error, about 0.008, allows. R ran one random-walk chain, whose 10,000 draws
+# are worth about 600 independent ones. `tune=` asks for that sampler, and shows what it costs.
 
 # %%
 walk = mp.mcmc_poisson("counts ~ outcome + treatment", dobson, tune=1.1, chains=1, seed=1)
@@ -70,7 +70,7 @@ print(mp.model_table(fits))
 # DIC prefers the negative binomial by over a thousand, and the Poisson model's sds are less than a third of what they
 # should be. Data simulated from each fit show why: only one can produce the spread that was observed.
 
-# %%
+# %% Simulated and observed spread
 figure, ax = plt.subplots(figsize=(7, 3), layout="constrained")
 for name, each in fits.items():
     simulated = mp.predict(each, kind="response", draws=1000, seed=1)

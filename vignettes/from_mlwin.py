@@ -55,8 +55,8 @@ print(pd.concat({"pymcmcpack": table.loc[published.index, published.columns], "M
 slopes = fits["Random slopes"]
 mlwin = pd.DataFrame.from_dict(
     {
-        "Intercept": (-0.0106, 0.0402),
-        "standLRT": (0.5568, 0.0200),
+        "beta[Intercept]": (-0.0106, 0.0402),
+        "beta[standLRT]": (0.5568, 0.0200),
         "Omega_school[Intercept, Intercept]": (0.0961, 0.0200),
         "Omega_school[standLRT, Intercept]": (0.0191, 0.0072),
         "Omega_school[standLRT, standLRT]": (0.0153, 0.0047),
@@ -65,8 +65,9 @@ mlwin = pd.DataFrame.from_dict(
     orient="index",
     columns=["mean", "sd"],
 )
+covariance = {"Omega_school[Intercept, standLRT]": "Omega_school[standLRT, Intercept]"}
 columns = {
-    "IGLS": mp.igls(ladder["Random slopes"], exam).to_frame(),
+    "IGLS": mp.igls(ladder["Random slopes"], exam).to_frame().rename(covariance),
     "MCMC": mp.summary(slopes).to_frame()[["mean", "sd"]],
     "MLwiN's MCMC": mlwin,
 }
@@ -81,7 +82,7 @@ print(mp.equations(slopes, conditionals=False))
 # %% [markdown]
 # ## The six-way plot
 
-# %%
+# %% Six-way plot
 mp.plot_sixway(slopes, "Omega_school[Intercept, Intercept]")
 plt.show()
 
@@ -89,12 +90,13 @@ plt.show()
 # ## Residuals and ranks
 #
 # The caterpillar plot sorts the schools' residuals. Many intervals overlap, so a league table of them is uncertain:
-# even the best five schools have wide intervals for their ranks.
+# several of the top five schools could be the best.
 
-# %%
+# %% Caterpillar plot of the schools
 mp.plot_caterpillar(slopes, "school", "Intercept")
 plt.show()
 
+# %%
 schools = mp.group_effects(slopes, "school").xs("Intercept", level=1)
 print(schools.nlargest(5, "mean")[["mean", "sd", "rank", "rank_lower", "rank_upper"]].round(2))
 
@@ -103,10 +105,10 @@ print(schools.nlargest(5, "mean")[["mean", "sd", "rank", "rank_lower", "rank_upp
 #
 # The schools' lines fan out, so the school matters more for pupils who read well.
 
-# %%
-figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
-mp.plot_group_lines(slopes, "standLRT", "school", ax=left)
-mp.plot_variance_function(slopes, "standLRT", ax=right)
+# %% School lines and variance functions
+figure, axes = plt.subplots(1, 3, figsize=(11, 3.6), layout="constrained")
+mp.plot_group_lines(slopes, "standLRT", "school", ax=axes[0])
+mp.plot_variance_function(slopes, "standLRT", ax=axes[1:])
 plt.show()
 
 # %% [markdown]

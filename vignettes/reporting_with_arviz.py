@@ -26,7 +26,7 @@ fit = fits["Adjusted"]
 #
 # Look for an R-hat of at most 1.01, an ESS of at least 400, and chains that overlap.
 
-# %%
+# %% Trace plot
 print(az.summary(fit, kind="diagnostics"))
 az.plot_trace(fit, coords={"coef": ["smoke", "ht"]})
 plt.show()
@@ -34,7 +34,7 @@ plt.show()
 # %% [markdown]
 # ## Show the estimates
 
-# %%
+# %% Forest plot
 az.plot_forest(fit, combined=True)
 plt.show()
 
@@ -73,7 +73,7 @@ print(mp.model_table(fits, prob=0.95, digits=2, labels=labels))
 # %% [markdown]
 # ## Save the fit
 #
-# The file holds the draws, the rows used, the priors and the seed. A fit read from it can predict, or be run for longer.
+# The file holds the draws, the rows used, the priors and the seed. A fit read from it can predict, or run on.
 
 # %%
 with tempfile.TemporaryDirectory() as folder:

@@ -3,7 +3,7 @@
 #
 # How far can the approximate fit of a binary multilevel model be trusted when the groups are small? Simulate many data
 # sets whose truth is known, fit each by `igls` and by MCMC, and measure the bias and the coverage of 95% intervals.
-# This needs the `dask` extra: `pip install ".[dask]"`.
+# This needs the `dask` extra: `pip install ".[dask]"`. Its 500 replicates take a few CPU minutes.
 #
 # ## One replicate
 #
@@ -11,6 +11,8 @@
 # worker. MCMC gives the posterior median and an equal-tailed interval, and `igls` its estimate ± 1.96 standard errors.
 
 # %%
+import os
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -18,8 +20,9 @@ from distributed import Client, LocalCluster
 
 import pymcmcpack as mp
 
-FAMILIES, CHILDREN, REPLICATES = 80, 4, 200
-TRUTH = pd.Series({"Intercept": -0.5, "x": 1.0, "Omega_family[Intercept, Intercept]": 2.0})
+FAMILIES, CHILDREN = 80, 4
+REPLICATES = int(os.environ.get("REPLICATES", 500))
+TRUTH = pd.Series({"beta[Intercept]": -0.5, "beta[x]": 1.0, "Omega_family[Intercept, Intercept]": 2.0})
 
 
 def replicate(seed):
@@ -66,10 +69,10 @@ if __name__ == "__main__":
     print(table.round(3))
 
 # %% [markdown]
-# Quasi-likelihood shrinks the slope and about halves the variance, and its intervals for the variance often miss. MCMC's
-# intervals cover close to 95% of the time. Its estimates vary more, since they aren't shrunk.
+# Quasi-likelihood shrinks the slope and about halves the variance, and its intervals for the variance often miss.
+# MCMC has little bias, and its coverage is much nearer 95%. Its estimates vary more, since they aren't shrunk.
 
-# %%
+# %% Errors of IGLS and MCMC
 if __name__ == "__main__":
     figure, axes = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
     for ax, parameter in zip(axes, ["slope", "variance"], strict=True):
