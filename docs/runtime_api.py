@@ -20,6 +20,16 @@ class RuntimeAPI(griffe.Extension):
                 documented.parameters = griffe.Parameters(
                     *map(_parameter, inspect.signature(function).parameters.values())
                 )
+                _correct_defaults(documented)
+
+
+def _correct_defaults(function: griffe.Function) -> None:
+    """Griffe gives all the parameters of one entry, such as `burnin, mcmc`, the default of the first."""
+    for section in function.docstring.parsed:
+        if isinstance(section, griffe.DocstringSectionParameters):
+            for entry in section.value:
+                if entry.name in function.parameters:
+                    entry.value = function.parameters[entry.name].default
 
 
 def _parameter(given: inspect.Parameter) -> griffe.Parameter:
