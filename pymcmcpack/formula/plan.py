@@ -127,12 +127,20 @@ def _choices(calls: list[Node]) -> tuple[tuple[str, str, Node], ...]:
 
 
 def _check_measured(plan: Plan) -> None:
-    """A second use of a mismeasured predictor would silently take its observed values for the true ones."""
+    """Any other use of a mismeasured predictor would silently take its observed values for the true ones."""
     variables = [variable for side in plan.sides for variable in side.variables] + list(plan.offsets)
     for predictor, _ in plan.measured:
         uses = sum(node.text == predictor.text for variable in variables for node in variable.walk())
-        if uses != 1 or sum(other.text == predictor.text for other, _ in plan.measured) > 1:
-            raise predictor.error(f"{predictor.label} is measured with error, so it must appear just once.")
+        slopes = [side for group in plan.groups for side, _ in group.parts if _stands_alone(predictor, side)]
+        if uses != 1 + len(slopes) or sum(other.text == predictor.text for other, _ in plan.measured) > 1:
+            raise predictor.error(
+                f"{predictor.label} is measured with error, so it must appear just once, and then only as a plain "
+                f"slope, as in (1 + {predictor.label} | g)."
+            )
+
+
+def _stands_alone(variable: Node, side: Side) -> bool:
+    return [len(term) for term in side.terms if any(node.text == variable.text for node in term)] == [1]
 
 
 def _groups(bars: list[Node]) -> tuple[GroupPlan, ...]:

@@ -1,6 +1,7 @@
 """A regression fit as the model that it came from, for all that is computed after sampling."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -73,6 +74,7 @@ class FittedRegression:
             for column in design.error_variances
             if f"true_{column}" in sample.values
         }
+        slope_parts = {place: _slope_parts(design, design.X.columns[place], sample) for place in measured}
 
         def evaluate(rows: slice) -> tuple[Floats, Floats]:
             eta = predictor.take(rows)(coefficients)
@@ -81,8 +83,8 @@ class FittedRegression:
                     eta[channel] += matrix[rows] @ effects[channel]
             for place, true in measured.items():
                 error = true[:, rows].T - design.X.values[rows, place, None]
-                for channel in range(channels):
-                    eta[channel] += error * coefficients[:, predictor.slots[channel][place]]
+                slopes = (matrix[rows] @ effects[0] for matrix, effects in slope_parts[place])
+                eta[0] += error * sum(slopes, coefficients[:, predictor.slots[0][place]])
             if self.family.row_effects in sample.values:  # known, so none of their variance is left
                 return eta + sample.values[self.family.row_effects][:, rows].T, np.full_like(phi, -np.inf)
             return eta, phi
@@ -128,3 +130,13 @@ def _group_part(term: GroupTerm, effects: Floats, channels: int) -> tuple[Any, F
     draws, levels = effects.shape[:2]
     turned = transposed(effects.reshape(draws, levels, channels, -1).swapaxes(1, 2))
     return group_matrix(term, levels), turned.reshape(channels, -1, draws).astype(float, copy=False)
+
+
+def _slope_parts(design: Design, column: str, sample: Sample) -> list[tuple[Any, Floats]]:
+    """`_group_part` for a unit of the column, from each term in which it has a slope."""
+    parts = []
+    for term in design.groups:
+        if column in term.Z.columns:
+            unit = np.broadcast_to(np.array(term.Z.columns) == column, term.Z.values.shape)
+            parts.append(_group_part(replace(term, Z=replace(term.Z, values=unit)), sample.values[f"u_{term.name}"], 1))
+    return parts

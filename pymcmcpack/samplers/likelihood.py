@@ -28,6 +28,10 @@ class Likelihood:
     def rows(self) -> int:
         return len(self.weights)
 
+    def take(self, rows: Any) -> Self:
+        changes = {"predictor": self.predictor.take(rows), "row_labels": self.row_labels[rows]}
+        return replace(self, y=self.y.take(rows, axis=1), weights=self.weights[rows], **changes)
+
     def merged(self, also_alike: Sequence[Any] = ()) -> tuple[Self, Any]:
         """The same likelihood with one row for each set that can stand as one, and which rows those are.
 
@@ -39,7 +43,7 @@ class Likelihood:
             predictor.offset.T,
             *also_alike,
         ]
-        found = _identical_rows(alike if self.family.averages else [*alike, self.y.T])
+        found = identical_rows(alike if self.family.averages else [*alike, self.y.T])
         if found is None:
             return self, slice(None)
         kept, home = found
@@ -68,7 +72,7 @@ class Likelihood:
             yield (self.slopes(eta - by_eta, phi - by_phi) - self.slopes(eta + by_eta, phi + by_phi)) / (2 * step)
 
 
-def _identical_rows(arrays: Sequence[Any]) -> tuple[Ints, Ints] | None:
+def identical_rows(arrays: Sequence[Any]) -> tuple[Ints, Ints] | None:
     """One row of each kind and each row's kind, or None where too few repeat to be worth merging."""
     rows = len(arrays[0])
     key, rng = np.zeros(rows), np.random.default_rng(0)

@@ -46,6 +46,13 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
     return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
+def matrix_tiles(matrices: list[Floats]) -> Tiles:
+    """Square matrices as tiles, so that `predict_tile` multiplies a vector by any one of them."""
+    X = tiled(np.array(matrices).transpose(0, 2, 1), 0.0, len(matrices[0])).swapaxes(0, 1)
+    zeros = np.zeros((len(X), 1, X.shape[3]))
+    return Tiles(X, zeros, zeros, zeros[:, 0])
+
+
 def padded_width(columns: int) -> int:
     return UNROLL * math.ceil(columns / UNROLL)
 

@@ -8,6 +8,7 @@ from pymcmcpack.formula import Design
 from pymcmcpack.models.call import Call, Model, model_function
 from pymcmcpack.models.designs import response_of
 from pymcmcpack.models.multilevel.level_one import require_estimable_variances
+from pymcmcpack.models.multilevel.measurement import with_measurement_error
 from pymcmcpack.models.multilevel.model import ExtraPriors, Multilevel
 from pymcmcpack.models.multilevel.multivariate import with_covariance_prior
 from pymcmcpack.models.multilevel.neighbours import adjacency, neighbour_lists, with_unobserved_areas
@@ -113,7 +114,8 @@ def mcmc_multilevel(
     model: Model
     if design.groups or design.error_variances:
         prior = normal_prior(b0, B0, chosen.predictor(design).beta_labels)
-        model = Multilevel(design, chosen, prior, extra_priors, priors, matrices, beta_start)
+        build = with_measurement_error if design.error_variances else Multilevel
+        model = build(design, chosen, prior, extra_priors, priors, matrices, beta_start)
     elif chosen.least_squares:
         checked_keys(priors, design)
         model = LinearRegression(design, b0, B0, {"c0": UNIT_FREE if c0 is None else c0, "d0": d0}, beta_start)

@@ -30,6 +30,7 @@ from pymcmcpack.samplers.multilevel.general import General
 from pymcmcpack.samplers.multilevel.maximum import regular_maximum
 from pymcmcpack.samplers.multilevel.measurement import Mismeasured
 from pymcmcpack.samplers.multilevel.problem import Problem
+from pymcmcpack.samplers.multilevel.rotation import is_worth_rotating
 from pymcmcpack.samplers.multilevel.rough import Estimate, rough_estimate
 
 # From the level-1 variance, which makes a default unit-free, to a prior for each of the family's extras.
@@ -64,8 +65,8 @@ class Multilevel:
         beta_start: Any = None,
     ) -> None:
         self.design, self.family, given = design, family, checked_keys(group_priors, design)
-        self.prior, self.mismeasured = prior, _mismeasured(design, family)
-        plain = all(group.kind == "exchangeable" for group in design.groups) and not self.mismeasured
+        self.prior, self.mismeasured = prior, mismeasured_predictors(design, family)
+        plain = _has_independent_levels(design) and not self.mismeasured
         problem, estimate = first_estimate(
             design, family, prior, extra_priors, adjacency or {}, plain and family.least_squares
         )
@@ -81,6 +82,7 @@ class Multilevel:
         self.extra_priors = extra_priors(typical)
         problem.set_extra_priors(self.extra_priors)
         self.problem, self.estimate, self.predictor = problem, estimate, problem.likelihood.predictor
+        self.first_x = problem.rotate(estimate.x, estimate.quadratic)
         self.start = np.full(problem.fixed, np.nan)
         if beta_start is not None:
             self.start[: len(prior.labels)] = by_label("beta_start", beta_start, prior.labels, np.nan)
@@ -91,7 +93,7 @@ class Multilevel:
             [matrix_form(prior, size) for prior, size in zip(priors, placed.block_sizes, strict=True)]
             for priors, placed in zip(self.group_priors, structure.terms, strict=True)
         ]
-        start = self.estimate.x.copy(), self.estimate.root(problem)
+        start = self.first_x.copy(), self.estimate.root(problem)
         kernel: MultilevelKernel
         if problem.exact:
             residual = matrix_form(self.extra_priors[0], 1), problem.likelihood.weights.sum()
@@ -159,6 +161,15 @@ class Multilevel:
         }
 
 
+def _has_independent_levels(design: Design) -> bool:
+    """Whether all terms do, given the others, once a small membership term has been rotated."""
+    linked = [group for group in design.groups if group.kind != "exchangeable"]
+    if len(linked) != 1 or linked[0].kind != "membership" or len(linked[0].Z.columns) > 1:
+        return not linked
+    effects = sum(len(group.levels) * len(group.Z.columns) for group in design.groups)
+    return is_worth_rotating(len(linked[0].levels), effects, exact=True)
+
+
 def _add_effects(contents: Contents, blocks: Sequence[Block], draws: Draws, trace: str) -> None:
     values = draws[trace]
     contents.effects += unpack(blocks, values.reshape(*values.shape[:2], -1)) if blocks else []
@@ -173,9 +184,10 @@ def _level_one_variance(design: Design, problem: Problem, estimate: Estimate) ->
     if family.discrete:
         return 1.0
     eta, phi = problem.eta_and_phi(estimate.x)
-    variance = (
-        estimate.residual_variance if problem.exact else float(np.mean(family.variance(eta[..., None], phi[:, None])))
-    )
+    variance = estimate.residual_variance
+    if not problem.exact:
+        by_row = family.variance(eta[..., None], phi[:, None])
+        variance = float(np.average(by_row, axis=-2, weights=problem.likelihood.weights).mean())
     if variance > 1e-13 * np.nanvar(response.values, axis=0).min():
         return variance
     warn(
@@ -186,7 +198,7 @@ def _level_one_variance(design: Design, problem: Problem, estimate: Estimate) ->
     return float(np.nanvar(response.values))
 
 
-def _mismeasured(design: Design, family: Family) -> list[Mismeasured]:
+def mismeasured_predictors(design: Design, family: Family) -> list[Mismeasured]:
     if design.error_variances and (design.weights is not None or family.channel_labels):
         raise FormulaError(
             "me() needs one linear predictor and a true value for each row: no `freq_weights`, and no "
@@ -200,5 +212,6 @@ def _mismeasured(design: Design, family: Family) -> list[Mismeasured]:
                 f"The error variance of `{column}`, {variance:g}, is no less than its whole observed variance, "
                 f"{observed:.4g}. Check that it is a variance, in the units of the column."
             )
-        found.append(Mismeasured(place, variance, InverseGamma(UNIT_FREE, UNIT_FREE * observed)))
+        slopes = tuple(group.Z.columns.index(column) if column in group.Z.columns else None for group in design.groups)
+        found.append(Mismeasured(place, variance, InverseGamma(UNIT_FREE, UNIT_FREE * observed), slopes))
     return found

@@ -70,12 +70,12 @@ class MultilevelKernel(Kernel):
         return state | {"parameters": np.where(np.isnan(self.chosen_start), state["parameters"], self.chosen_start)}
 
     def state_at(self, x: Floats, root: Floats) -> Arrays:
-        effects, fixed = np.split(x, [self.problem.effects])
+        effects, fixed = np.split(self.problem.spatial.unrotated(x), [self.problem.effects])
         return {"parameters": self.problem.ellipse.point(fixed), "effects": effects, "root": root}
 
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         problem = self.problem
-        x = np.concatenate([state["effects"], problem.ellipse.whitened(state["parameters"])])
+        x = np.concatenate([problem.spatial.rotated(state["effects"]), problem.ellipse.whitened(state["parameters"])])
         record = self._run(rng, state | {"x": x}, iterations, out)
         state.update(self.state_at(x, state["root"]))
         spread = _inverses(record.roots)

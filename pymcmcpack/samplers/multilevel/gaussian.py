@@ -66,18 +66,23 @@ class Gaussian(MultilevelKernel):
             1500 + self._system.among_effects.values.size + problem.effects * (15 + len(self._system.bands) ** 2 / 4)
         )
         state, length = {"x": x, "root": root}, 10 + 2 * int(self.proposals.sizes.max())
-        for batches in (3, 6, 12, 24 if self.cost < 20_000 else 12):
-            list(self._pilot_stage(rng, state, batches, length * (2 if batches > 12 else 1)))
+        for multiple in (1, 2, 3):
+            list(self._pilot_stage(rng, state, 4, multiple * length))
+        # A variance that may be near zero has a long tail, which a short run can miss.
+        vague = np.linalg.norm(self.proposals.root, axis=2).max() > 0.12
+        list(self._pilot_stage(rng, state, 4, length * (12 if vague else 3)))
         list(self._pilot_stage(rng, state, 4, length, refit=False))
 
     def _sweep(self, rng: np.random.Generator, state: Arrays, record: Record, out: Arrays | None) -> None:
         x, root = state["x"], state["root"]
         size, most = len(x), self.proposals.centre.shape[1]
-        work = _Work(*zeros(size, size, (2, size), root.shape, root.shape, most))
+        work = _Work(*zeros(size, size, (2, size), root.shape, root.shape, 2 * most))
         work.squares[-1, -1] = self.problem.residual_squares(x)
         shapes = new_shape(self._system, root), new_shape(self._system, root)
         model = _Model(self._system, self.priors, self.proposals, self.nests, self._report)
         _iterate(rng, x, root, *by_reference(model, work, record, *shapes))
+        if rotation := self.problem.spatial.rotation:
+            rotation.report(self.problem.structure, record.effects[: len(record.deviance)])
         record.deviance[:] -= 2 * self.problem.likelihood.weights.sum() * np.log(record.roots[:, -1, -1])
 
 

@@ -1,8 +1,9 @@
 """The kernel for any family and any structure.
 
 For each nest in turn it draws the covariances given the effects; proposes new ones, carrying the effects and the
-fixed parameters along; moves the fixed parameters, with the effects following; and moves each term's effects,
-accepted level by level. The approximation decides only how well these mix: each is judged by the true posterior.
+fixed parameters along, and summing out those with few data; moves the fixed parameters, with the effects following;
+and moves each term's effects, accepted level by level. The approximation decides only how well these mix: each is
+judged by the true posterior.
 """
 
 import math
@@ -17,6 +18,7 @@ from pymcmcpack.samplers.kernel import Arrays
 from pymcmcpack.samplers.multilevel.base import MultilevelKernel, Record, keep
 from pymcmcpack.samplers.multilevel.covariances import Priors, Proposals, draw_given_effects, propose, set_precision
 from pymcmcpack.samplers.multilevel.elimination import Shape, arrange, eliminate, new_shape
+from pymcmcpack.samplers.multilevel.ensemble import Ensemble, choose, new_ensemble, weigh
 from pymcmcpack.samplers.multilevel.measurement import Measurement, Mismeasured, keep_true_values, update_true_values
 from pymcmcpack.samplers.multilevel.moves import (
     Model,
@@ -31,16 +33,20 @@ from pymcmcpack.samplers.multilevel.moves import (
 from pymcmcpack.samplers.multilevel.passes import Scratch, arrange_rows, new_scratch
 from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.references import by_reference
+from pymcmcpack.samplers.multilevel.spatial import trade_with_exchangeable
 from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, copy_matrix, zeros
 from pymcmcpack.samplers.tiles import tiled
 
 _RIGHT_ANGLE = math.pi / 2
 _ACCEPTANCE = 0.75
 _MOST_LEAPS = 60
+_SPARSE_LEVELS = 3.0  # information below which a level's likelihood may be far from normal
+_HARMFUL_SKEW = 0.35  # the mean square error in the log odds at which an ensemble repays its cost
 
 
 class Paths(NamedTuple):
-    """By nest, the path of the fixed parameters. Linked effects can't be judged level by level, so they join it."""
+    """By nest, the one tuned path: that of the fixed parameters or, since they can't be judged level by level, that of
+    linked effects and the fixed parameters together."""
 
     angle: Floats
     length: Floats
@@ -53,6 +59,8 @@ class _Schedule(NamedTuple):
     proposals: Proposals
     paths: Paths
     report: Sparse
+    summed: Any  # by nest, whether its finest effects are summed out of the covariances' move
+    skew: Floats  # by nest, the sum of squares of what that has changed the log odds by
 
 
 class General(MultilevelKernel):
@@ -78,10 +86,17 @@ class General(MultilevelKernel):
         state = {"x": x, "root": root, **self._measured_state}
         self._approximate([x], self._derivatives(x), root)
         length = 6 + int(self.proposals.sizes.max())
-        for batches in (4, 8, 16, 32):
+        self._summed, self._skew = np.zeros(len(linked), bool), np.zeros(len(linked))
+        for batches in (4, 8):
             self._tune(rng, state, batches, length)
+        if problem.likelihood.family.discrete and structure.nests and not mismeasured:
+            self._summed[:] = ~linked & [self._information(nest) < _SPARSE_LEVELS for nest in range(len(linked))]
+        self._tune(rng, state, 16, length)
+        self._summed &= self._skew / (16 * length) > _HARMFUL_SKEW
+        for stage_length in [2 * length] * 2 if self._summed.any() else [length]:
+            self._tune(rng, state, 32, stage_length)
         self._tune(rng, state, 10, length, refit=False)
-        passes = (self._paths.length / self._paths.angle + 2).sum() + len(structure.terms)
+        passes = (self._paths.length / self._paths.angle + 2 + 4 * self._summed).sum() + len(structure.terms)
         self.cost = 3000 + passes * (problem.fixed_part.cost + self._rows.places.size + 20 * problem.effects)
 
     def start(self, rng: np.random.Generator) -> Arrays:
@@ -113,23 +128,30 @@ class General(MultilevelKernel):
             self._measurement.information = tiled(abs(derivatives[1, 0]))
         for nest in np.flatnonzero(self._paths.linked):
             # Smooth patterns feel the data alone, so the whitening takes them for stiffer than they are.
-            low, high = self.nests[nest]
+            low, data = self.nests[nest, 0], self._information(nest)
             own = slice(system.starts[low], system.starts[low + 1])
-            data = np.median(abs(system.bands[low - high - problem.fixed, own]))
             prior = (root.T @ root)[low, low] * np.median(system.stiffness[own] - 1)
             self._paths.length[nest] = _RIGHT_ANGLE * min(
                 5.0, math.sqrt(1.5 + max(prior, 0) / (data + 0.05 * prior + 1e-300))
             )
 
+    def _information(self, nest: int) -> float:
+        """That the data hold on a typical one of the nest's finest effects."""
+        system, (low, high) = self._model.system, self.nests[nest]
+        own = slice(system.starts[low], system.starts[low + 1])
+        return float(np.median(abs(system.bands[low - high - self.problem.fixed, own])))
+
     def _sweep(self, rng: np.random.Generator, state: Arrays, record: Record, out: Arrays | None) -> None:
         problem, system, x, root = self.problem, self._model.system, state["x"], state["root"]
         size, effects = problem.size, problem.effects
         points = tuple(Point(x.copy(), *zeros(effects, size, effects, effects, root.shape, 2)) for _ in "ab")
-        work = Work(*zeros(size, size, size, size, root.shape, self.proposals.centre.shape[1]))
+        work = Work(*zeros(size, size, size, size, root.shape, 2 * self.proposals.centre.shape[1]))
         errors = self._measurement.errors(state, out) if self._measurement else None
-        schedule = _Schedule(self.nests, self.proposals, self._paths, self._report)
+        schedule = _Schedule(self.nests, self.proposals, self._paths, self._report, self._summed, self._skew)
         fixed = self._model, problem.spatial.regions(), errors, schedule
-        changing = new_shape(system, root), new_shape(system, root), *points, new_scratch(problem), work, record
+        scratch = new_scratch(problem)
+        ensembles = (new_ensemble(effects * self._summed.any(), scratch) for _ in "ab")
+        changing = new_shape(system, root), new_shape(system, root), *points, *ensembles, scratch, work, record
         _iterate(rng, problem.likelihood.family.compiled, x, root, *by_reference(*fixed, *changing))
 
 
@@ -153,6 +175,8 @@ def _iterate(
     spare: Shape,
     now: Point,
     new: Point,
+    ensemble: Ensemble,
+    spare_ensemble: Ensemble,
     scratch: Scratch,
     work: Work,
     record: Record,
@@ -160,6 +184,9 @@ def _iterate(
     system, effects, size = model.system, len(model.anchor), len(x)
     nests, proposals, paths, report = schedule.nests, schedule.proposals, schedule.paths, schedule.report
     for iteration in range(len(record.deviance)):
+        if regions is not None:
+            trade_with_exchangeable(rng, regions, model.priors, now.x, now.effects, shape.root)
+            set_precision(shape.root, shape.precision)
         for nest in range(len(nests)):
             low, high, linked = nests[nest, 0], nests[nest, 1], paths.linked[nest]
             settle(family, model, regions, errors, low, high, scratch, now)
@@ -170,19 +197,27 @@ def _iterate(
             odds += eliminate(system, low, high, 1.0, shape) - eliminate(system, low, high, 1.0, spare)
             transport(model, low, high, shape, spare, now.x, work, new.x)
             settle(family, model, regions, errors, low, high, scratch, new)
+            if schedule.summed[nest]:
+                skew = weigh(family, model, low, high, spare, work.force, new, scratch, spare_ensemble)
+                skew -= weigh(family, model, low, high, shape, work.force, now, scratch, ensemble)
+                odds += skew
+                schedule.skew[nest] += min(skew * skew, 9.0)
             if height(model, low, high, new, spare) + odds > height(model, low, high, now, shape):
                 shape, spare, now, new = spare, shape, new, now
+                ensemble, spare_ensemble = spare_ensemble, ensemble
                 record.accepted[iteration, nest, 0] = 1.0
+            if schedule.summed[nest]:
+                choose(rng, ensemble, system.starts[low], system.starts[low + 1], now.x)
+                settle(family, model, regions, errors, low, high, scratch, now)
 
             # The path of the fixed parameters comes first, and then one for each term from the finest up.
             strip, with_fixed = low, True
             while with_fixed or strip < high:
-                top = paths.end_of_term[strip] if linked or not with_fixed else strip
-                stretches = (system.starts[strip], system.starts[top]), (effects, size if with_fixed else effects)
-                leaps = min(_MOST_LEAPS, math.ceil(paths.length[nest] / paths.angle[nest] - 0.25)) if with_fixed else 1
-                angle = _jitter(rng) * (
-                    min(paths.angle[nest], paths.length[nest] / leaps) if with_fixed else _RIGHT_ANGLE
-                )
+                top = strip if with_fixed else paths.end_of_term[strip]
+                as_whole, tuned = with_fixed or linked, with_fixed != linked
+                stretches = (system.starts[strip], system.starts[top]), (effects, size if as_whole else effects)
+                leaps = min(_MOST_LEAPS, math.ceil(paths.length[nest] / paths.angle[nest] - 0.25)) if tuned else 1
+                angle = _jitter(rng) * (min(paths.angle[nest], paths.length[nest] / leaps) if tuned else _RIGHT_ANGLE)
                 follow_path(
                     rng,
                     family,
@@ -200,14 +235,14 @@ def _iterate(
                     now,
                     new,
                 )
-                if with_fixed:
+                if as_whole:
                     odds = rng.standard_exponential()
                     for gain in work.gain:
                         odds += gain
                     if height(model, low, high, new, shape) + odds > height(model, low, high, now, shape):
                         now, new = new, now
-                        record.accepted[iteration, nest, 1] = 1.0
-                    if nest == 0:
+                        record.accepted[iteration, nest, 1] += tuned
+                    if with_fixed and nest == 0:
                         record.deviance[iteration] = -2 * now.totals[0]
                         keep(record, iteration, report, now.x, now.effects, shape.root)
                         if errors is not None:
@@ -218,6 +253,8 @@ def _iterate(
                     accept_by_level(rng, system, low, top - 1, shape, work, now, new)
                     if top < high:
                         settle(family, model, regions, errors, low, high, scratch, now)
+                if with_fixed and schedule.summed[nest] and paths.end_of_term[low] == low + 1 and rng.random() < 0.75:
+                    top += 1  # the ensemble has all but drawn these effects afresh
                 strip, with_fixed = top, False
     assign(1.0, now.x, 0, size, x)
     copy_matrix(shape.root, root)

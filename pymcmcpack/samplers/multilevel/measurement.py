@@ -1,6 +1,7 @@
 """Predictors measured with a normal error of known variance, whose true values are normal in the population.
 
-The design holds the observed values, so a row's linear predictor gains each coefficient times (true - observed).
+The design holds the observed values, so a row's linear predictor gains each slope times (true - observed). That
+slope is the coefficient, plus the effects of any groups by which it varies.
 """
 
 import math
@@ -10,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pymcmcpack.arrays import Floats
+from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.jit import helper, span
 from pymcmcpack.priors import InverseGamma
 from pymcmcpack.samplers.kernel import Arrays, Trace
 from pymcmcpack.samplers.multilevel.passes import Rows, Scratch, evaluate, predict, set_inputs
 from pymcmcpack.samplers.multilevel.problem import Problem
+from pymcmcpack.samplers.multilevel.structure import Structure
 from pymcmcpack.samplers.multilevel.vectors import add_multiple, dot
 from pymcmcpack.samplers.tiles import tiled
 
@@ -25,6 +27,7 @@ class Mismeasured:
     column: int  # of the predictors of the first channel
     variance: float
     prior: InverseGamma  # of the true values' variance; their mean's is flat
+    varying: tuple[int | None, ...]  # its place among each term's columns
 
 
 class Errors(NamedTuple):
@@ -33,12 +36,29 @@ class Errors(NamedTuple):
     prior: Floats  # shape and scale
     origin: Floats  # a predictor's coefficient is origin + loading @ fixed
     loading: Floats
+    entries: Ints  # those of `Rows` through which any slope varies
+    reach: Floats  # (tiles, predictors, entries, rows): the derivatives of their values by the predictor
     information: Floats  # (tiles, rows): the approximate curvature of each row's log likelihood
     shifts: Floats  # true - observed, the state
     population: Floats  # the true values' mean and variance, also state
-    scratch: Floats  # three tile-long rows
+    scratch: Floats  # four tile-long rows
     true_values: Floats  # (iterations, predictors, rows), the record
     populations: Floats
+
+
+def true_value_traces(predictors: int, rows: int) -> dict[str, Trace]:
+    return {"true_values": Trace((predictors, rows), bulky=True), "populations": Trace((predictors, 2))}
+
+
+def _reach(structure: Structure, predictor: Mismeasured) -> Floats:
+    """The values of `structure.entries` are linear in the terms' columns."""
+    place_in = {id(placed): place for placed, place in zip(structure.terms, predictor.varying, strict=True)}
+    parts = [np.empty((0, structure.rows))]
+    for placed in structure.in_place:
+        term, place = placed.term, place_in[id(placed)]
+        shares = np.ones((1, structure.rows)) if term.shares is None else term.shares.T
+        parts += [mix * shares for mix in (np.zeros(term.size) if place is None else placed.to_columns[place])]
+    return np.concatenate(parts)
 
 
 class Measurement:
@@ -48,8 +68,11 @@ class Measurement:
         observed, slots = predictor.matrices[0][:, columns].T, predictor.slots[0][columns]
         variance = np.array([each.variance for each in predictors])
         prior = np.array([(each.prior.shape, each.prior.scale) for each in predictors])
-        self._fixed = tiled(observed), variance, prior, problem.ellipse.centre[slots], problem.ellipse.root[slots]
-        self.traces = {"true_values": Trace(observed.shape, bulky=True), "populations": Trace((len(columns), 2))}
+        reach = np.array([_reach(problem.structure, each) for each in predictors])
+        entries = np.flatnonzero(reach.any(axis=(0, 2)))
+        coefficients = problem.ellipse.centre[slots], problem.ellipse.root[slots]
+        self._fixed = tiled(observed), variance, prior, *coefficients, entries, tiled(reach[:, entries])
+        self.traces = true_value_traces(*observed.shape)
         self.information = tiled(np.zeros(observed.shape[1]))
         self.first_state = {
             "shifts": np.zeros_like(self._fixed[0]),
@@ -58,28 +81,44 @@ class Measurement:
 
     def errors(self, state: Arrays, out: Arrays | None) -> Errors:
         record = [np.empty((0, *trace.shape)) if out is None else out[name] for name, trace in self.traces.items()]
-        scratch = np.empty((3, self.information.shape[1]))
+        scratch = np.empty((4, self.information.shape[1]))
         return Errors._make([*self._fixed, self.information, state["shifts"], state["population"], scratch, *record])
 
 
 @helper
-def _coefficient(errors: Errors, predictor: int, fixed: Floats) -> float:
-    return errors.origin[predictor] + dot(errors.loading[predictor], fixed, 0, len(fixed))
+def _set_slopes(errors: Errors, rows: Rows, tile: int, predictor: int, effects: Floats, fixed: Floats) -> None:
+    slopes = errors.scratch[3]
+    coefficient = errors.origin[predictor] + dot(errors.loading[predictor], fixed, 0, len(fixed))
+    for i in span(len(slopes)):
+        slopes[i] = coefficient
+    for k in range(len(errors.entries)):
+        reach, index = errors.reach[tile, predictor, k], rows.places[tile, errors.entries[k]]
+        for i in span(len(slopes)):
+            slopes[i] += reach[i] * effects[index[i]]
 
 
 @helper
-def add_errors(errors: Errors, tile: int, fixed: Floats, eta: Floats) -> None:
+def add_errors(errors: Errors, rows: Rows, tile: int, effects: Floats, fixed: Floats, eta: Floats) -> None:
+    slopes = errors.scratch[3]
     for predictor in range(len(errors.variance)):
-        add_multiple(_coefficient(errors, predictor, fixed), errors.shifts[tile, predictor], 0, eta.shape[1], eta[0])
+        _set_slopes(errors, rows, tile, predictor, effects, fixed)
+        for i in span(len(slopes)):
+            eta[0, i] += slopes[i] * errors.shifts[tile, predictor, i]
 
 
 @helper
 def gather_error_slopes(errors: Errors, rows: Rows, tile: int, out: Floats, gradient: Floats) -> None:
+    by_slope, fixed = errors.scratch[0], errors.loading.shape[1]
     for predictor in range(len(errors.variance)):
         total = 0.0
-        for i in span(out.shape[1]):
-            total += rows.tiles.weights[tile, i] * out[1, i] * errors.shifts[tile, predictor, i]
-        add_multiple(total, errors.loading[predictor], 0, len(gradient), gradient)
+        for i in span(len(by_slope)):
+            by_slope[i] = rows.tiles.weights[tile, i] * out[1, i] * errors.shifts[tile, predictor, i]
+            total += by_slope[i]
+        add_multiple(total, errors.loading[predictor], 0, fixed, gradient[len(gradient) - fixed :])
+        for k in range(len(errors.entries)):
+            reach, index = errors.reach[tile, predictor, k], rows.places[tile, errors.entries[k]]
+            for i in span(len(by_slope)):
+                gradient[index[i]] += reach[i] * by_slope[i]
 
 
 @helper
@@ -87,10 +126,10 @@ def update_true_values(
     rng: np.random.Generator, family: Any, rows: Rows, errors: Errors, effects: Floats, fixed: Floats, scratch: Scratch
 ) -> None:
     """A Newton proposal for each row's true value, accepted row by row; then their mean and variance, by Gibbs."""
-    eta, out, (moves, odds, forces) = scratch.eta, scratch.out, errors.scratch
+    eta, out, (moves, odds, forces, slopes) = scratch.eta, scratch.out, errors.scratch
     set_inputs(rows, fixed, scratch)
     for predictor in range(len(errors.variance)):
-        slope, (mean, variance) = _coefficient(errors, predictor, fixed), errors.population[predictor]
+        mean, variance = errors.population[predictor]
         prior = 1 / errors.variance[predictor] + 1 / variance
         count = total = squares = 0.0
         for tile in range(len(errors.shifts)):
@@ -100,18 +139,19 @@ def update_true_values(
                 rows.tiles.weights[tile],
             )
             predict(rows, tile, effects, scratch)
-            add_errors(errors, tile, fixed, eta)
+            add_errors(errors, rows, tile, effects, fixed, eta)
+            _set_slopes(errors, rows, tile, predictor, effects, fixed)
             evaluate(family, rows, tile, scratch)
             for i in span(len(shifts)):
-                noise, precision = rng.standard_normal(), prior + slope * slope * errors.information[tile, i]
+                noise, precision = rng.standard_normal(), prior + slopes[i] ** 2 * errors.information[tile, i]
                 forces[i] = (mean - observed[i]) / variance - prior * shifts[i]
-                moves[i] = (forces[i] + slope * out[1, i] + noise * math.sqrt(precision)) / precision
+                moves[i] = (forces[i] + slopes[i] * out[1, i] + noise * math.sqrt(precision)) / precision
                 odds[i] = rng.standard_exponential() + 0.5 * noise * noise - out[0, i]
-                eta[0, i] += slope * moves[i]
+                eta[0, i] += slopes[i] * moves[i]
             evaluate(family, rows, tile, scratch)
             for i in span(len(shifts)):
-                move, precision = moves[i], prior + slope * slope * errors.information[tile, i]
-                back = forces[i] - prior * move + slope * out[1, i] + precision * move
+                move, precision = moves[i], prior + slopes[i] ** 2 * errors.information[tile, i]
+                back = forces[i] - prior * move + slopes[i] * out[1, i] + precision * move
                 gain = out[0, i] + move * (forces[i] - 0.5 * prior * move) - 0.5 * back * back / precision
                 shifts[i] += move if gain + odds[i] > 0.0 else 0.0
                 deviation = observed[i] + shifts[i] - mean

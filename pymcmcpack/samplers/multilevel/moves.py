@@ -28,7 +28,7 @@ from pymcmcpack.samplers.multilevel.passes import (
     predict,
     set_inputs,
 )
-from pymcmcpack.samplers.multilevel.spatial import add_spatial_tension, centre
+from pymcmcpack.samplers.multilevel.spatial import add_spatial_tension, map_effects
 from pymcmcpack.samplers.multilevel.vectors import add_multiple, assign, between, clear
 
 
@@ -69,7 +69,7 @@ def settle(
     assign(1.0, point.x, 0, count, point.effects)
     assign(1.0, point.x, 0, count, point.tension)
     if regions is not None:
-        centre(regions, point.effects)
+        map_effects(regions, 0, point.effects)
         add_spatial_tension(regions, point.x, point.tension)
     clear(point.gradient)
     clear(point.by_level)
@@ -78,13 +78,13 @@ def settle(
     for tile in range(len(rows.places)):
         predict(rows, tile, point.effects, scratch)
         if errors is not None:
-            add_errors(errors, tile, point.x[count:], scratch.eta)
+            add_errors(errors, rows, tile, point.effects, point.x[count:], scratch.eta)
         evaluate(family, rows, tile, scratch)
         total += gather_slopes(rows, tile, low, high, scratch, point.gradient, point.by_level)
         if errors is not None:
-            gather_error_slopes(errors, rows, tile, scratch.out, point.gradient[count:])
+            gather_error_slopes(errors, rows, tile, scratch.out, point.gradient)
     if regions is not None:
-        centre(regions, point.gradient)
+        map_effects(regions, 1, point.gradient)
     point.totals[0] = total
     point.totals[1] = finish_fixed(rows, scratch, point.gradient[count:]) + add_fixed_prior(
         system, 1.0, point.x, point.gradient

@@ -12,7 +12,9 @@ from pymcmcpack.priors import NormalPrior, PositivePrior
 from pymcmcpack.priors.positive import forms
 from pymcmcpack.samplers.ellipse import Ellipse
 from pymcmcpack.samplers.likelihood import Likelihood
-from pymcmcpack.samplers.multilevel.spatial import Spatial
+from pymcmcpack.samplers.multilevel.condensing import condensed
+from pymcmcpack.samplers.multilevel.rotation import is_worth_rotating
+from pymcmcpack.samplers.multilevel.spatial import Spatial, rotation_of
 from pymcmcpack.samplers.multilevel.structure import Structure, Term, interleaved
 from pymcmcpack.samplers.single_level.mode import find_mode
 from pymcmcpack.samplers.single_level.posterior import Posterior
@@ -68,13 +70,23 @@ class Problem:
     def set_extra_priors(self, priors: Sequence[PositivePrior]) -> None:
         self.fixed_part.forms = forms(self.likelihood.family.priors_of_phi(priors))
 
+    def rotate(self, x: Floats, near: Quadratic) -> Floats:
+        """From now on hold the first linked term, if it is small, in a basis that suits `near`. Returns x in that."""
+        placed = next((placed for placed in self.structure.terms if placed.term.linked), None)
+        if placed is None or not is_worth_rotating(placed.term.levels, self.effects, self.exact):
+            return x
+        strip = slice(placed.effects.start, placed.effects.start + placed.term.levels)
+        self.spatial = Spatial(self.structure, rotation_of(placed, near.among_effects[strip, strip].toarray()))
+        vars(self).pop("least_squares", None)
+        return self.spatial.rotated(x)
+
     def eta_and_phi(self, x: Floats) -> tuple[Floats, Floats]:
         inputs, channels = self.to_inputs @ x[self.effects :], self.basis.channels
         by_channel, phi = np.split(inputs, [channels * self.basis.width])
         eta = self._centre_eta + [
             part @ self.basis.columns(k) for k, part in enumerate(by_channel.reshape(channels, -1))
         ]
-        effects = self.spatial.centred(x[: self.effects])
+        effects = self.spatial.effects(x[: self.effects])
         for channel, design in enumerate(self.structure.designs):
             eta[channel] += design @ effects
         return eta, self._centre_phi + phi
@@ -117,13 +129,15 @@ class Problem:
             slope, factor = self.fixed_part.prior_derivatives(self.ellipse.point(x[self.effects :]))
             by_input[-extras:] += slope[-extras:]
             among_inputs[-extras:, -extras:] += factor[-extras:, -extras:] ** 2
+        if self.spatial.rotation:
+            among_effects = self.spatial.rotation.among(sparse.csr_array(among_effects))
         quadratic = Quadratic(
             _lumped(among_effects, self.structure) if lumped else sparse.csr_array(among_effects),
-            np.array([self.spatial.centred(row) for row in (across @ self.to_inputs).T]).reshape(
+            np.array([self.spatial.by_held(row) for row in (across @ self.to_inputs).T]).reshape(
                 self.fixed, self.effects
             ),
             self.to_inputs.T @ among_inputs @ self.to_inputs,
-            np.concatenate([self.spatial.centred(gradient), by_input @ self.to_inputs]),
+            np.concatenate([self.spatial.by_held(gradient), by_input @ self.to_inputs]),
         )
         return replace(quadratic, linear=quadratic.linear + quadratic.times(x))
 
@@ -146,19 +160,10 @@ def _lumped(precision: sparse.csr_array, structure: Structure) -> sparse.csr_arr
 
 def _merged_and_interleaved(likelihood: Likelihood, terms: Sequence[Term]) -> tuple[Likelihood, list[Term]]:
     """Fewer rows, in the order that the compiled passes run through fastest."""
+    if not likelihood.family.discrete:
+        likelihood, terms = condensed(likelihood, terms)
     parts = [part for term in terms for part in (term.Z, term.codes, term.shares) if part is not None]
     rows = np.arange(likelihood.rows)
     likelihood, kept = likelihood.merged(parts)
     order = interleaved(max(terms, key=lambda term: term.levels).codes[kept, 0])
-    rows = rows[kept][order]
-    likelihood = replace(
-        likelihood,
-        y=likelihood.y.take(order, axis=1),
-        weights=likelihood.weights[order],
-        predictor=likelihood.predictor.take(order),
-        row_labels=likelihood.row_labels[order],
-    )
-    return likelihood, [
-        replace(term, Z=term.Z[rows], codes=term.codes[rows], shares=None if term.shares is None else term.shares[rows])
-        for term in terms
-    ]
+    return likelihood.take(order), [term.take(rows[kept][order]) for term in terms]

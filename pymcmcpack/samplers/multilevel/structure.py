@@ -5,7 +5,7 @@ effects can be integrated out together at a cost linear in the levels. Crossed t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -38,6 +38,10 @@ class Term:
     @property
     def size(self) -> int:
         return self.Z.shape[1] * self.channels
+
+    def take(self, rows: Ints) -> "Term":
+        shares = None if self.shares is None else self.shares[rows]
+        return replace(self, Z=self.Z[rows], codes=self.codes[rows], shares=shares)
 
 
 @dataclass(frozen=True)
