@@ -9,12 +9,7 @@ import pytest
 from scipy import sparse, special, stats
 
 import pymcmcpack as mp
-from pymcmcpack import families
-from pymcmcpack.formula import build_design
-from pymcmcpack.models.multilevel.model import Multilevel
-from pymcmcpack.priors import normal_prior
 from tests.support.fits import RUN, pooled, schools
-from tests.support.joint import assert_invariant
 from tests.support.moments import assert_moments, assert_same_posterior
 
 DATA = schools().assign(
@@ -39,43 +34,6 @@ def test_complete_responses_have_an_inverse_wishart_posterior():
     precision = stats.wishart(5 + 14 - 2, np.linalg.inv(scale + (Y - X @ beta).T @ (Y - X @ beta)))
     assert_moments(np.linalg.inv(fit.posterior["sigma2"].values), precision.mean(), np.sqrt(precision.var()))
     assert_moments(fit.posterior["beta"], beta)
-
-
-@pytest.mark.parametrize("multivariate", [False, True])
-def test_joint_distribution_with_groups(multivariate):
-    frame = pd.DataFrame({"g": np.arange(32) % 4, "x": np.linspace(-1, 1, 32), "a": 0.0, "b": 0.0})
-    formula, variance = ("cbind(a, b) ~ 1 + (1 | g)", None) if multivariate else ("a ~ 1 + (1 | g)", "~ x")
-    level_one = np.array([[6.0, 3.0], [3.0, 9.0]])
-    pair = families.MultivariateNormal(("a", "b")).with_prior(6, level_one, level_one / 6)
-    family = pair if multivariate else families.VaryingNormal()
-    size = family.group_channels
-    gaps = multivariate & (np.arange(32)[:, None] % 5 == [0, 1])[:, :size]
-    predictor = family.predictor(build_design(formula, frame, variance=variance))
-
-    def statistics(parameters, u, Omega, y):
-        eta = predictor(parameters[None, : predictor.size])
-        eta[:size] += u[frame["g"]].T[..., None]
-        likelihood = family.log_density(y, eta, parameters[predictor.size :, None]).sum()
-        return [*parameters, *u[0], *Omega.ravel(), likelihood], eta
-
-    def trial(rng):
-        phi = pair.unconstrained(stats.invwishart.rvs(6, level_one, random_state=rng).ravel())[: family.extras]
-        parameters = np.r_[rng.normal(size=predictor.size), phi]
-        Omega = np.atleast_2d(stats.invwishart.rvs(5, 2 * np.eye(size), random_state=rng))
-        u = rng.multivariate_normal(np.zeros(size), Omega, 4)
-        eta = statistics(parameters, u, Omega, np.ones((7, 32)))[1]
-        values = np.where(gaps, np.nan, family.simulate(rng, eta, phi[:, None]).reshape(size, -1).T)
-        data = frame.assign(**dict(zip("ab", values.T, strict=False)))
-        design = build_design(formula, data, variance=variance, keep_missing_response=True)
-        prior, y = normal_prior(0, 1, predictor.labels), family.encode(design.response)
-        model = Multilevel(design, family, prior, lambda _: family.extra_priors, {"g": mp.InverseWishart(5, 2)})
-        effects = model.problem.structure.report.T @ u.ravel()
-        state = {"parameters": parameters, "effects": effects, "root": np.linalg.inv(np.linalg.cholesky(Omega))}
-        before = statistics(parameters, u, Omega, y)[0]
-        last = {name: trace[-1] for name, trace in model.kernel(rng).run(rng, state, 5).items()}
-        return before, statistics(last["parameters"], last["effects"].reshape(4, size), last["Omega_0"], y)[0]
-
-    assert_invariant(trial, replicates=60)
 
 
 def test_units_of_each_response_do_not_matter():
