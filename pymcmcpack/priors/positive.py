@@ -15,7 +15,7 @@ UNIT_FREE = 0.001  # MCMCpack's and MLwiN's diffuse constant, which we apply to 
 
 
 class LogScaleForm(NamedTuple):
-    """The density of log x as x^power exp(-rate / x) (1 + x / knee)^-tail, a form that covers every scalar prior here."""
+    """The density of log x as x^power exp(-rate / x) (1 + x / knee)^-tail, which covers every scalar prior."""
 
     power: float = 0.0
     rate: float = 0.0
