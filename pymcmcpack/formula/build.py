@@ -25,6 +25,7 @@ from pymcmcpack.formula.syntax import Node, located
 from pymcmcpack.formula.text_checks import (
     warn_of_doubtful_levels,
     warn_of_rare_levels,
+    warn_of_row_numbers,
     why_not_categories,
     why_not_factor,
 )
@@ -84,6 +85,8 @@ def build_design(
     for side in plan.sides:
         for note in side.notes:
             warn(note)
+
+    warn_of_row_numbers([node.value for node in plan.predictors if node.kind == "name" and node.value in dot])
 
     learner = Learner(table, scope, freq_weights)
     with np.errstate(all="ignore"):
@@ -166,8 +169,7 @@ def _only_sorted(node: Node, reading: Reading) -> bool:
     column, evaluator = reading.variables[node.text], reading.gaps.evaluator
     if column.kind != "categorical" or len(node.args) > 2 or len(column.occurring()) < len(column.levels):
         return False
-    sources = [evaluator.columns[name].source for name in evaluator.inputs[node.text]]
-    declared = any(getattr(getattr(source, "dtype", None), "ordered", False) for source in sources)
+    declared = any(evaluator.columns[name].is_declared_ordered for name in evaluator.inputs[node.text])
     return not declared and are_sorted_words(column.levels)
 
 

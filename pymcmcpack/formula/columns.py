@@ -45,6 +45,10 @@ class Column:
     def is_factor(self) -> bool:
         return self.kind in ("text", "categorical")
 
+    @property
+    def is_declared_ordered(self) -> bool:
+        return self.source is not None and getattr(self.source.dtype, "ordered", False)
+
     def missing(self) -> Mask:
         absent = self.values < 0 if self.is_factor else np.isnan(self.values)
         return absent if absent.ndim == 1 else np.asarray(absent.any(axis=1))

@@ -43,7 +43,7 @@ class Classification:
         for node in plan.ids:
             with located(node):
                 ids.append(as_factor(evaluator.variable(node), natural_order))
-                _check_ids(ids[-1])
+                check_ids(node.label, ids[-1])
         for node in plan.weights:
             with located(node):
                 weights.append(as_numbers(evaluator.variable(node, constant_allowed=True)))
@@ -94,9 +94,9 @@ class Classification:
         }
 
 
-def _check_ids(column: Column) -> None:
+def check_ids(name: str, column: Column) -> None:
     if column.kind == "text" and (marker := missing_marker(column.levels)):
-        raise ValueError(f"{marker!r} would become a group. Read the file with {as_missing([marker])}.")
+        raise ValueError(f"{marker!r} would become a level of {name}. Read the file with {as_missing([marker])}.")
     if any(level in column.levels[:1] or level in column.levels[-1:] for level in (np.inf, -np.inf)):
         raise ValueError("An id is infinite.")
 

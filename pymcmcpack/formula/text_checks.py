@@ -107,6 +107,15 @@ def warn_of_rare_levels(name: str, levels: Sequence[Any], rows: int) -> None:
         )
 
 
+def warn_of_row_numbers(names: Sequence[str]) -> None:
+    """`names` are the columns that a model takes without their being listed."""
+    if "Unnamed: 0" in names:
+        warn(
+            "The model includes 'Unnamed: 0', which is usually a file's row numbers. Read the file with index_col=0.",
+            DataWarning,
+        )
+
+
 def warn_of_doubtful_levels(name: str, levels: Sequence[Any]) -> None:
     if not levels or not isinstance(levels[0], str):
         return

@@ -132,6 +132,11 @@ def test_a_misread_header_gets_its_way_out(text, way_out):
         model_matrix("y ~ x", pd.read_csv(io.StringIO(text)))
 
 
+def test_saved_row_numbers_are_not_a_predictor_in_silence(data):
+    with pytest.warns(DataWarning, match="index_col=0"):
+        model_matrix("y ~ .", pd.read_csv(io.StringIO(data[["y", "x"]].to_csv())))
+
+
 def test_text_sorts_as_in_an_english_locale():
     levels = ["_a", "<25", ">35", "10", "2", "a b", "a-b", "ab", "e", "é", "Éa", "f", "Ø", "p"]
     assert list(model_matrix("0 + f", {"f": levels[::-1]})) == [f"f[{level}]" for level in levels]

@@ -1,4 +1,4 @@
-"""Awkward input to the multilevel and changepoint models gives a right answer or an error that names the cause.
+"""Awkward input to multilevel, changepoint and factor models gives a right answer or an error that names the cause.
 
 tests/models and tests/regress do the same for the single-level models.
 """
@@ -21,7 +21,7 @@ from tests.inputs.models import (
     draws,
     each,
 )
-from tests.support.moments import assert_moments, assert_same_posterior
+from tests.support.moments import assert_moments, assert_same_posterior, effective_size
 
 pytestmark = any_length
 OTHERS = GROUPED | CHANGEPOINT
@@ -225,3 +225,31 @@ def test_units_of_the_response_do_not_matter(model, unit):
 @each(GROUPED, "b")
 def test_a_binary_slope_needs_no_prior(model):
     assert_near(coefficient(model.fit()), 1, 0.4)
+
+
+@each(GROUPED, "y")
+def test_a_group_variance_of_zero_mixes_near_it(model):
+    noise = DATA["z"] - DATA.groupby("g")["z"].transform("mean")
+    fit = model.fit("x", DATA.assign(y=1 + 2 * DATA["x"] + noise), mcmc=3000)
+    assert np.median(fit.posterior["Omega_g"]) < 0.03
+    assert effective_size(fit.posterior["Omega_g"]) > 200
+
+
+ITEMS = DATA[["x", "y", "z", "c"]]
+WORDS = pd.Categorical(np.array(["low", "middle", "high", "top"])[DATA["o"]])
+
+
+@pytest.mark.filterwarnings("error::pymcmcpack.DataWarning")
+@pytest.mark.parametrize(
+    ("model", "column", "values", "message"),
+    [
+        ("mixfactanal", "view", WORDS, "`view`.*no order"),
+        ("mixfactanal", "said", np.where(DATA["b"], "yes", "."), "said has the level '.'"),
+        ("factanal", "Unnamed: 0", ROW, "index_col=0"),
+        ("factanal", "g", DATA["g"].astype(str).replace("0", "."), "'.' would become a level of g"),
+        ("factanal", "g", np.array(list("aAbcdefghijk"))[DATA["g"]], "g has levels that differ only in case"),
+    ],
+)
+def test_doubtful_items_and_groups_are_shown(model, column, values, message):
+    with pytest.raises((ValueError, mp.DataWarning), match=message):
+        getattr(mp, f"mcmc_{model}")(ITEMS.assign(**{column: values}), **({"group": "g"} if column == "g" else {}))
