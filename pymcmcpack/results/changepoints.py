@@ -57,9 +57,10 @@ def break_statements(fit: Fit) -> list[str]:
     labels, statements = found.indexes["row"].astype(str), []
     for place, chances in enumerate(found["break_probability"].values.T):
         low, high = labels[np.searchsorted(chances.cumsum(), [0.025, 0.975])]
+        by_label = pd.Series(chances).groupby(labels, sort=False).sum()  # rows may share a label
         statements.append(
-            f"Regime {place + 2} most probably starts at row {labels[chances.argmax()]} "
-            f"(probability {chances.max():.2f}; 95% interval {low} to {high})"
+            f"Regime {place + 2} most probably starts at row {by_label.idxmax()} "
+            f"(probability {by_label.max():.2f}; 95% interval {low} to {high})"
         )
     return statements
 

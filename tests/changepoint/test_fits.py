@@ -61,6 +61,18 @@ def test_breaks_are_labelled_by_the_index_after_rows_are_dropped(nile):
     assert fit.changepoints["break_probability"].idxmax("row").item() == 1899
 
 
+def test_rows_that_share_a_label_share_its_probability(nile):
+    fit = mp.mcmc_regress_change("flow ~ 1", nile.set_axis(nile.index // 10 * 10), **RUN)
+    chance = (fit.changepoints["break_at"] == 1890).mean().item()
+    assert f"starts at row 1890 (probability {chance:.2f};" in mp.summary(fit).to_text()
+
+
+def test_dates_in_a_time_zone_are_kept_as_local_dates():
+    days = pd.date_range("2001-01-01", periods=40, tz="Asia/Tokyo")
+    fit = mp.extend(mp.mcmc_binary_change(pd.Series([0] * 25 + [1] * 15, days), **RUN), mcmc=100)
+    assert fit.changepoints["break_probability"].sel(row="2001-01-26").item() > 0.5
+
+
 def test_fitted_rows_are_in_their_own_regime_and_new_rows_in_the_last(river):
     beta, fitted = river.posterior["beta"].values[..., 0], mp.predict(river)
     in_second = river.changepoints["break_at"].values[..., 0] <= 1898

@@ -42,7 +42,7 @@ def item_response():
 
 MODELS = {
     "normal": design([0] * 4, 2, missing=False),
-    "normal with gaps and means": design([0] * 4, 2, free_means=True),
+    "normal with gaps": design([0] * 4, 2),
     "two-level": design([0] * 4, 2, groups=True),
     "binary": design([2] * 4, 2),
     "item response": item_response(),

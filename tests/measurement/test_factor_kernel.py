@@ -13,6 +13,12 @@ from tests.measurement.simulators import MODELS, cutpoints, draw_parameters, sim
 from tests.support.joint import Z_LIMIT, assert_invariant, drift
 
 
+@pytest.fixture(autouse=True)
+def few_patterns(monkeypatch):
+    """So that the small model with gaps and known means draws its missing cells."""
+    monkeypatch.setattr("pymcmcpack.samplers.factor.posterior._MOST_PATTERNS", 1)
+
+
 def standardised_scores(model, truth):
     """What the sampler holds in place of the scores, which depends on the continuous items."""
     normals = truth.scores.copy()
@@ -105,3 +111,14 @@ def test_the_deviance_is_exact_and_the_gradient_conserves_energy(name):
     end = posterior.coordinates.parts(path.parameters[-1])._replace(scores=scores[-1].T)
     assert path.deviance[-1] == pytest.approx(deviance(posterior.model, end), rel=1e-10)
     assert path.acceptance.min() > 0.998
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_path_that_overflows_is_rejected(name):
+    rng = np.random.default_rng(1)
+    truth = draw_parameters(rng, MODELS[name])
+    posterior = Posterior(simulate(rng, MODELS[name], truth)[0])
+    state = state_at(posterior, truth)
+    start = state["position"].copy()
+    assert np.isfinite(transition(posterior, 1e3).run(rng, state, 20, scores=False).deviance).all()
+    np.testing.assert_array_equal(state["position"], start)

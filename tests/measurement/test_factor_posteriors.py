@@ -97,3 +97,30 @@ def test_item_response_is_ordinal_factor_analysis_with_the_intercept_reversed():
     )
     assert (first.posterior["alpha"].sel(item="b2") == 0.5).all()
     assert_same_posterior(-first.posterior["alpha"].values[..., 2:], second.posterior["Lambda"].values[:, :, 2:, 0])
+
+
+def clusters(loadings, seed):
+    """Three items for each of some independent factors."""
+    rng = np.random.default_rng(seed)
+    return rng.normal(np.repeat(rng.standard_normal((300, len(loadings))) * loadings, 3, axis=1), 0.6)
+
+
+def test_too_few_factors_take_the_likeliest_cluster_and_not_the_largest():
+    rng = np.random.default_rng(0)
+    broad = rng.normal(0.55 * rng.standard_normal((300, 1)), 0.6, (300, 7))
+    fit = mp.mcmc_factanal(np.c_[broad, clusters([1.6], 1)], **RUN)
+    np.testing.assert_array_equal(fit.posterior["Lambda"].values.mean(axis=(0, 1, 3)) > 0.5, np.arange(10) >= 7)
+
+
+def test_two_equally_good_choices_of_factor_are_reported():
+    y = clusters([0.8], 2)
+    with pytest.warns(UserWarning, match="more factors than `Lambda` has"):
+        mp.mcmc_factanal(np.c_[y, np.roll(y, 1, axis=0)], **RUN)
+
+
+def test_by_default_the_number_of_categories_does_not_pull_a_loading():
+    """Nobody answers both items, so the data say nothing about the loadings, which must keep their N(0, 4) prior."""
+    answers = pd.DataFrame({"a": [0, 1] * 2 + [np.nan] * 8, "b": [np.nan] * 4 + [0, 1, 2, 3] * 2})
+    with pytest.warns(UserWarning, match="too few to determine"):
+        fit = mp.mcmc_ordfactanal(answers, lambda_constraints={"a": [2, "+"]}, **RUN)
+    assert_moments(abs(fit.posterior["Lambda"].values[..., 1]), 2 * np.sqrt(2 / np.pi), 2 * np.sqrt(1 - 2 / np.pi))

@@ -66,8 +66,9 @@ def test_bad_input_is_named(model, data, options, message):
 
 def test_unanimous_items_are_dropped_with_a_warning_or_kept():
     data = B.assign(b4=1)
-    with pytest.warns(mp.DataWarning, match="1 of 8 .* b4"):
+    with pytest.warns(mp.DataWarning, match="1 of 8 .* b4") as caught:
         assert "b4" not in mp.mcmc_irt1d(data, **RUN).posterior["item"]
+    assert [warning.category for warning in caught].count(mp.DataWarning) == 1
     assert mp.mcmc_irt1d(data, drop_constant_items=False, **RUN).posterior["alpha"].sel(item="b4").mean() < -2
 
 

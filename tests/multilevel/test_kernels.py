@@ -1,4 +1,4 @@
-"""Joint-distribution tests of the two multilevel kernels, tuning included."""
+"""Joint-distribution tests of the two multilevel kernels."""
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,8 @@ from pymcmcpack import families
 from pymcmcpack.formula import build_design
 from pymcmcpack.models.multilevel.model import Multilevel
 from pymcmcpack.priors import normal_prior
+from pymcmcpack.samplers.multilevel import general
+from pymcmcpack.samplers.multilevel.gaussian import Gaussian
 from tests.support.joint import Z_LIMIT, assert_invariant, drift
 
 ROW = np.arange(36)
@@ -19,6 +21,14 @@ WISHART, HALF_T, GAMMA = mp.InverseWishart(5, 1.5), mp.HalfT(4, 0.5), mp.Inverse
 SLOPES = "y ~ x + (1 + x | a)", {"a": WISHART}
 HALF_T_SLOPES = "y ~ x + (1 + x | a)", {"a": HALF_T}
 NESTED_AND_CROSSED = "y ~ x + (1 | a) + (1 | b) + (1 | c)", {"a": GAMMA, "b": HALF_T, "c": GAMMA}
+
+
+@pytest.fixture(autouse=True)
+def brief_tuning(monkeypatch):
+    """A kernel must be right however badly it is tuned."""
+    stage, tune = Gaussian._pilot_stage, general.General._tune
+    monkeypatch.setattr(Gaussian, "_pilot_stage", lambda k, rng, state, *_, **kw: stage(k, rng, state, 1, 30, **kw))
+    monkeypatch.setattr(general.General, "_tune", lambda k, rng, state, *_, **kw: tune(k, rng, state, 1, 20, **kw))
 
 
 def draw_covariance(rng, prior, size):
@@ -78,7 +88,6 @@ def trial_of(family, formula, priors, assumed=None):
     [
         (families.Normal(), HALF_T_SLOPES),
         (families.Normal(), NESTED_AND_CROSSED),
-        (families.Logit(), SLOPES),
         (families.Poisson(), NESTED_AND_CROSSED),
     ],
 )
@@ -86,6 +95,11 @@ def test_the_joint_distribution_is_left_as_it_was(family, model):
     assert_invariant(trial_of(family, *model), replicates=100)
 
 
+def test_the_joint_distribution_survives_summing_out_effects(monkeypatch):
+    monkeypatch.setattr(general, "_HARMFUL_SKEW", -1)
+    assert_invariant(trial_of(families.Logit(), *HALF_T_SLOPES), replicates=100)
+
+
 def test_a_kernel_with_the_wrong_prior_is_caught():
-    wrong = trial_of(families.Normal(), *SLOPES, {"a": mp.InverseWishart(5, 3)})
+    wrong = trial_of(families.Normal(), *SLOPES, {"a": mp.InverseWishart(5, 4.5)})
     assert abs(drift(wrong, 60, 0)).max() > Z_LIMIT

@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import pymcmcpack as mp
 from pymcmcpack.samplers import storage
+from pymcmcpack.samplers.multilevel import general
 from tests.support.fits import RUN, multilevel, pooled, schools
 from tests.support.moments import assert_moments, assert_same_posterior
 
@@ -77,7 +78,8 @@ def test_a_zero_variance_among_very_unequal_groups_matches_quadrature():
     assert az.ess(fit)["Omega_g"].item() > 3000
 
 
-def test_binary_pairs_match_quadrature():
+def test_binary_pairs_match_quadrature(monkeypatch):
+    monkeypatch.setattr(general, "_HARMFUL_SKEW", -1)  # so that the effects are summed out
     counts = [30, 25, 45]  # of pairs with no, one and two events
     frame = pd.DataFrame({"y": np.repeat([[0, 0], [0, 1], [1, 1]], counts, axis=0).ravel(), "g": np.arange(200) // 2})
     fit = mp.mcmc_multilevel("y ~ 1 + (1 | g)", frame, family="binomial", priors={"g": mp.HalfT(4, 2)}, seed=1)

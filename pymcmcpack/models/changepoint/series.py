@@ -1,5 +1,6 @@
 """A series of any family on the changepoint engine."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,8 @@ class Series:
             raise FormulaError("A changepoint model takes no group terms. Fit each group's series separately.")
         require_single_level(design)
         self.design, self.family, self.rows = design, family, likelihood_of(design, family)
+        if isinstance(design.index, pd.DatetimeIndex):  # netCDF has no time zones, and text would make a poor axis
+            self.design = replace(design, index=design.index.tz_localize(None))
         self.lengths = length_prior(self.rows.rows, m, a, b)
         self.wants_evidence = evidence_method(marginal_likelihood, {}, ("Chib95",)) is not None
         if isinstance(design.index, pd.DatetimeIndex | pd.PeriodIndex) and not design.index.is_monotonic_increasing:

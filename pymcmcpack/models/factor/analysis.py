@@ -72,7 +72,10 @@ class FactorAnalysis(Measurement):
         centre = np.where(continuous & std_mean, _means(items, loadings.mean.shape[1]), 0)
         scale = np.where(continuous & std_var, np.nanstd(items.y, axis=0, ddof=1), 1)
         y, scores = (items.y - centre) / scale, Entries.normal((len(seen), loadings.mean.shape[1]))
-        model = FactorModel(y, items.categories, means, loadings, scores, uniqueness_priors(items, y, a0, b0), grouping)
+        variances = uniqueness_priors(items, y, a0, b0)
+        model = FactorModel(
+            y, items.categories, means, loadings, scores, variances, grouping, flat_thresholds=lower.L0 is None
+        )
         super().__init__(items, model, "effects" if store_scores else None, call.earlier is not None)
         self.centre, self.scale = centre, scale
         self._name_blocks()

@@ -49,6 +49,11 @@ class Measurement(ABC):
         for row, factor, value in anchors.added:
             place = ", ".join(str(label) for label in (labels[row], *(names[first + factor] for names in columns)))
             self.statements.append(f"{block.name}[{place}] {_RELATIONS[value]} 0")
+        if anchors.rivalled and not self.quiet:
+            warn(
+                f"The data hold more factors than `{block.name}` has, and another choice of them fits about as well. "
+                "The chains explore only the best. Add a factor, or leave out the items that load on none."
+            )
         if anchors.floating and not self.quiet:
             warn(
                 f"Nothing but signs keeps factors {listing(factor + 1 for factor in anchors.floating)} from rotating "

@@ -77,7 +77,8 @@ def read_items(call: Call, formula: Any, data: Any, kind: Kind, drop: bool = Fal
     rows = _distinct_labels(table.index)
     read = {name: _read(name, column, kind, rows) for name, column in columns.items()}
     constant = [name for name, (values, _) in read.items() if not np.fmin.reduce(values) < np.fmax.reduce(values)]
-    kept = {name: read[name] for name in read if name not in _dropped(constant, kind, drop, read)}
+    dropped = _dropped(constant, kind, drop, read)
+    kept = {name: read[name] for name in read if name not in dropped}
     if not kept:
         raise ValueError("No item varies over the rows, so there is nothing to fit.")
     y = np.column_stack([values for values, _ in kept.values()])

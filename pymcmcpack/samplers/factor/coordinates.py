@@ -2,6 +2,9 @@
 
 A parameter is `origin + unit * position`. A fixed one has unit 0, and a signed one bends its position through a
 softplus. Reversing a factor changes the sign of its units and not the position, so one metric suits both directions.
+
+An ordinal item's intercept and cutpoints are then multiplied by the sd of its latent response. The shares of its
+categories fix their ratios to that sd, and would otherwise hold them to a narrow curve as the loadings vary.
 """
 
 import math
@@ -11,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pymcmcpack.arrays import Floats, Ints
-from pymcmcpack.jit import helper, span
+from pymcmcpack.jit import helper, inline, span
 from pymcmcpack.priors.positive import forms
 from pymcmcpack.samplers.factor.model import Entries, FactorModel
 
@@ -30,6 +33,16 @@ class Parts(NamedTuple):
     scores: Floats  # empty where every item is continuous
 
 
+class Thresholds(NamedTuple):
+    """The ordinal items whose intercept is free."""
+
+    intercepts: Ints
+    loadings: Ints  # (items, factors)
+    gaps: Ints  # (items, 2): the first, and one past the last
+    powers: Floats  # of the latent sd, in the density of the position
+    score_variances: Floats
+
+
 class Table(NamedTuple):
     origin: Floats
     mean: Floats
@@ -40,6 +53,7 @@ class Table(NamedTuple):
     forms: Floats
     couplings: Floats  # between entry j and entry j + items
     factor: Ints  # whose reversal changes the entry's sign, or -1
+    thresholds: Thresholds
 
 
 class Coordinates:
@@ -76,7 +90,7 @@ class Coordinates:
         couplings = np.full(items * bool(model.coupling), float(model.coupling))
         self.table = Table(
             origin, flat.mean, flat.precision, signed, flat.power[signed], logs[self.free[logs]], forms(log_priors),
-            couplings, factor,
+            couplings, factor, _thresholds(model, places, self.ends[2]),
         )  # fmt: skip
 
     def parts(self, vectors: np.ndarray) -> Parts:
@@ -91,11 +105,32 @@ class Coordinates:
 
     def position(self, values: Floats) -> Floats:
         """With no factor reversed. A value of the wrong sign moves to just inside its range."""
+        values, thresholds = values.copy(), self.table.thresholds
+        for k, (low, high) in enumerate(thresholds.gaps):
+            variance = _latent_variance(thresholds, k, values)
+            values[thresholds.intercepts[k]] /= math.sqrt(variance)
+            values[low:high] -= math.log(variance) / 2
         position = np.where(self.free, values - self.table.origin, 0) / np.where(self.free, self.unit, 1)
         bent = position[self.table.signed] / _KNEE
         bent[bent <= 0] = 0.3
         position[self.table.signed] = _KNEE * (bent + np.log(-np.expm1(-bent)))
         return position
+
+
+def _thresholds(model: FactorModel, places: Parts, first_gap: int) -> Thresholds:
+    items = np.flatnonzero(~model.continuous & model.intercepts.free)
+    gaps = first_gap + model.gap_starts[items[:, None] + [0, 1]]
+    # The intercept's Jacobian is one power. Flat thresholds take one off for it and for each gap.
+    powers = 1.0 - model.flat_thresholds * (model.categories[items] - 1)
+    return Thresholds(items, places.loadings.T[items].copy(), gaps, powers, 1 / model.scores.precision[0])
+
+
+@inline
+def _latent_variance(thresholds: Thresholds, k: int, values: Floats) -> float:
+    variance = 1.0
+    for f in span(len(thresholds.score_variances)):
+        variance += thresholds.score_variances[f] * values[thresholds.loadings[k, f]] ** 2
+    return variance
 
 
 @helper
@@ -109,6 +144,14 @@ def place(table: Table, unit: Floats, position: Floats, values: Floats, slopes: 
         softplus = max(bent, 0.0) + math.log1p(math.exp(-abs(bent)))
         values[i] = unit[i] * _KNEE * softplus
         total += bent - softplus
+    thresholds = table.thresholds
+    for k in range(len(thresholds.intercepts)):
+        sd = math.sqrt(_latent_variance(thresholds, k, values))
+        log_sd = math.log(sd)
+        total += thresholds.powers[k] * log_sd
+        values[thresholds.intercepts[k]] *= sd
+        for i in range(thresholds.gaps[k, 0], thresholds.gaps[k, 1]):
+            values[i] += log_sd
     for i in span(len(values)):
         distance = values[i] - table.mean[i]
         slopes[i] = -table.precision[i] * distance
@@ -132,8 +175,18 @@ def place(table: Table, unit: Floats, position: Floats, values: Floats, slopes: 
 
 
 @helper
-def pull_back(table: Table, unit: Floats, position: Floats, slopes: Floats) -> None:
+def pull_back(table: Table, unit: Floats, position: Floats, values: Floats, slopes: Floats) -> None:
     """Turn slopes by the parameters into slopes by the position."""
+    thresholds = table.thresholds
+    for k in range(len(thresholds.intercepts)):
+        intercept, variance = thresholds.intercepts[k], _latent_variance(thresholds, k, values)
+        by_log_sd = thresholds.powers[k] + slopes[intercept] * values[intercept]
+        for i in range(thresholds.gaps[k, 0], thresholds.gaps[k, 1]):
+            by_log_sd += slopes[i]
+        slopes[intercept] *= math.sqrt(variance)
+        for f in span(len(thresholds.score_variances)):
+            i = thresholds.loadings[k, f]
+            slopes[i] += by_log_sd * thresholds.score_variances[f] * values[i] / variance
     for i in span(len(slopes)):
         slopes[i] *= unit[i]
     for i in table.signed:

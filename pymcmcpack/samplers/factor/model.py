@@ -51,6 +51,7 @@ class FactorModel:
     grouping: Grouping | None = None  # only where every item is continuous
     coupling: float = 0.0  # the prior precision between each intercept and the loading on the first factor
     gaps: PositivePrior = field(default_factory=FlatCutpoints)  # between cutpoints; flat or inverse gamma
+    flat_thresholds: bool = False  # ordinal intercepts and cutpoints are flat in sds of the latent response, not of e
 
     @property
     def continuous(self) -> Any:

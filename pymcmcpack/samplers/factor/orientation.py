@@ -18,6 +18,7 @@ class Anchors:
 
     added: list[tuple[int, int, str | int]] = field(default_factory=list)
     floating: list[int] = field(default_factory=list)  # factors that can still rotate into each other
+    rivalled: bool = False  # whether other factors fit about as well, and no fixed loading chooses between them
 
 
 def orient(rough: Rough, loadings: Entries, scores: Entries | None = None, by_scores: bool = False) -> Anchors:
@@ -27,7 +28,7 @@ def orient(rough: Rough, loadings: Entries, scores: Entries | None = None, by_sc
     """
     priors = [loadings] if scores is None else [loadings, scores]
     rough.rotate(_best_rotation(rough, loadings, scores))
-    anchors = Anchors()
+    anchors = Anchors(rivalled=rough.rivalled and bool(loadings.free.all()))
     for factors in _interchangeable(priors):
         _anchor(rough, factors, scores if scores and by_scores else loadings, by_scores, anchors)
     pairs = [pair for pair in combinations(range(rough.scores.shape[1]), 2) if _same_but_for_signs(priors, *pair)]

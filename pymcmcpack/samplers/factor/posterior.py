@@ -11,11 +11,15 @@ from pymcmcpack.jit import helper, kernel, span
 from pymcmcpack.patterns import patterns_of
 from pymcmcpack.samplers.factor.continuous import Level, condition, score_scatter
 from pymcmcpack.samplers.factor.coordinates import Coordinates, Parts
+from pymcmcpack.samplers.factor.imputation import Gaps
 from pymcmcpack.samplers.factor.means import Cells, CellWork, expect_scatter
 from pymcmcpack.samplers.factor.model import FactorModel
 from pymcmcpack.samplers.factor.ordinal import Answers, AnswerWork, score_answers
 from pymcmcpack.samplers.factor.scores import Rows, from_scores, to_scores
 from pymcmcpack.samplers.storage import require_memory
+
+_MOST_PATTERNS = 16  # of missing cells, beyond which drawing the cells is faster than integrating them out
+_LEAST_SEEN = 0.3  # the share of any item's cells below which that would mix too slowly
 
 
 class Terms(NamedTuple):
@@ -34,10 +38,12 @@ class Posterior:
         continuous, (rows, items) = model.continuous, model.y.shape
         self.order: Ints = np.arange(rows)  # of the rows, as the sampler holds them
         self.cells: Cells | None = None
+        self.gaps: Gaps | None = None
         self.cost = 100 + 2.0 * self.coordinates.size  # rough nanoseconds for a gradient
         if continuous.any():
             self._reduce_continuous()
-            self.cost += (len(self.seen) + (len(self.cells.counts) if self.cells else 0)) * (100 + items**2)
+            self.cost += (len(self.scatter) + (len(self.cells.counts) if self.cells else 0)) * (100 + items**2)
+            self.cost += 30 * len(self.gaps.y) if self.gaps else 0  # an iteration's draws, shared among its leaps
         self.answers = None if continuous.all() else Answers.of(model.y[self.order], model.categories, model.gap_starts)
         self.cost += 0.5 * rows * np.minimum(model.categories, 4).sum()
 
@@ -45,11 +51,16 @@ class Posterior:
         model = self.model
         present = model.continuous & ~np.isnan(model.y)
         self.seen, pattern = patterns_of(present)
-        size = 8 * 12 * self.seen.size * self.seen.shape[1]
-        require_memory(size, f"{len(self.seen):,} patterns of missing cells", "Drop the sparsest rows or variables.")
         self.order, self.starts = np.argsort(pattern, kind="stable"), np.r_[0, np.bincount(pattern).cumsum()]
         self.y = np.where(present, model.y, 0)[self.order]
-        if model.intercepts.free[model.continuous].any():
+        free_means = model.intercepts.free[model.continuous].any()
+        if len(self.seen) > _MOST_PATTERNS and not free_means and present.mean(axis=0).min() > _LEAST_SEEN:
+            self.gaps = Gaps.of(model.y - model.intercepts.fixed)
+            self.scatter = self.gaps.scatter[None]
+            return
+        size = 8 * 12 * self.seen.size * self.seen.shape[1]
+        require_memory(size, f"{len(self.seen):,} patterns of missing cells", "Drop the sparsest rows or variables.")
+        if free_means:
             codes = model.grouping.codes if model.grouping else np.zeros(len(self.y), int)
             self.group, self.cells = _cells(self.y, self.starts, codes[self.order])
             self.scatter = self.cells.scatter
@@ -63,7 +74,9 @@ class Posterior:
     def terms(self, drawing: bool = False) -> Terms:
         """`drawing` makes room for the scores of a model that integrates them out."""
         model, within, between, rows = self.model, None, None, None
-        if model.continuous.any():
+        if self.gaps and not drawing:
+            within = Level.of(np.ones_like(self.seen[:1]), [len(self.y)], self.scatter, model.factors)
+        elif model.continuous.any():
             within = Level.of(self.seen, np.diff(self.starts), self.scatter, model.factors)
             rows = Rows.of(self.starts, self.y.T.copy(), model.factors) if drawing or self.answers else None
         if model.grouping and self.cells:

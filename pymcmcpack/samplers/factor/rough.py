@@ -8,8 +8,7 @@ from scipy import special
 from pymcmcpack.arrays import Floats
 from pymcmcpack.patterns import patterns_of
 from pymcmcpack.samplers.factor.model import FactorModel
-
-_LEAST_UNIQUENESS = 0.05
+from pymcmcpack.samplers.factor.modes import LEAST_UNIQUENESS, highest_mode
 
 
 @dataclass
@@ -22,6 +21,7 @@ class Rough:
     uniqueness: Floats
     scores: Floats  # (rows, factors)
     score_spread: Floats  # (rows, 1)
+    rivalled: bool  # whether quite different factors fit about as well
 
     def rotate(self, rotation: Floats) -> None:
         self.loadings, self.scores = self.loadings @ rotation, self.scores @ rotation
@@ -33,8 +33,8 @@ def rough_factors(y: Floats, factors: int, steps: int = 15) -> Rough:
     centre, spread, counts = np.nanmean(y, axis=0), np.nanstd(y, axis=0), seen.sum(axis=0)
     spread[spread == 0] = 1
     x = np.where(seen, (y - centre) / spread, 0)
-    loadings = _components(x, factors)
-    means, uniqueness = np.zeros(len(centre)), np.full(len(centre), 0.5)
+    loadings, uniqueness, rivalled = highest_mode(x, factors)
+    means = np.zeros(len(centre))
     squares, pattern_counts = (x**2).sum(axis=0), (patterns * np.bincount(kind)[:, None]).T
     for _ in range(steps):
         weighted = loadings / uniqueness[:, None]
@@ -45,22 +45,13 @@ def rough_factors(y: Floats, factors: int, steps: int = 15) -> Rough:
         moments[:, 1:, 1:] += np.tensordot(pattern_counts, covariance, 1)
         fitted = np.linalg.solve(moments, cross[..., None])[..., 0]
         means, loadings = fitted[:, 0], fitted[:, 1:]
-        uniqueness = np.maximum((squares - (fitted * cross).sum(axis=1)) / counts, _LEAST_UNIQUENESS)
+        uniqueness = np.maximum((squares - (fitted * cross).sum(axis=1)) / counts, LEAST_UNIQUENESS)
     score_spread = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / factors)[kind, None]
-    return Rough(centre + spread * means, spread, loadings, uniqueness, scores, score_spread)
+    return Rough(centre + spread * means, spread, loadings, uniqueness, scores, score_spread, rivalled)
 
 
 def _outer(first: Floats, second: Floats) -> Floats:
     return first[:, :, None] * second[:, None, :]
-
-
-def _components(x: Floats, factors: int) -> Floats:
-    """Principal components by subspace iteration, with a little noise so that none is 0."""
-    noise = np.random.default_rng(0).standard_normal((x.shape[1], factors))
-    basis = noise
-    for _ in range(12):
-        basis = np.linalg.qr(x.T @ (x @ basis))[0]
-    return basis * (x @ basis).std(axis=0) + 0.01 * noise
 
 
 def thresholds(model: FactorModel, item: int) -> Floats:

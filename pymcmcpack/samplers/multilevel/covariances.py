@@ -6,7 +6,7 @@ precision. A normal response's residual variance is one more strip, the last, wi
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from pymcmcpack.samplers.multilevel.structure import Structure
 from pymcmcpack.samplers.multilevel.vectors import copy_matrix, zeros
 
 PROPOSAL_DF = 12.0
+_LONGEST_JUMP = 7.0  # in a coordinate; beyond it, rounding could swamp the difference of two densities
 
 
 class Priors(NamedTuple):
@@ -32,10 +33,10 @@ class Priors(NamedTuple):
 
 
 class Proposals(NamedTuple):
-    """By nest, a multivariate t for the free coordinates of `root`: log root[i, i], and root[i, j] / root[j, j]."""
+    """By nest, a multivariate t for the free coordinates of `root`, as `coordinates` gives them."""
 
     sizes: Ints
-    places: Ints  # (nests, coordinates, 2), with the diagonal's first
+    places: Ints  # (nests, coordinates, 2), row by row
     centre: Floats
     root: Floats
     step: Floats  # 1 for a nearly independent proposal, and less for a local one
@@ -67,14 +68,30 @@ def arrange_priors(
 
 
 def free_places(priors: Priors, strips: Sequence[int]) -> Ints:
-    below = [(i, j) for i in strips for j in range(priors.first_in_block[i], i)]
-    return np.array([(i, i) for i in strips] + below, int).reshape(-1, 2)
+    return np.array([(i, j) for i in strips for j in range(priors.first_in_block[i], i + 1)], int).reshape(-1, 2)
 
 
 def coordinates(roots: Floats, places: Ints) -> Floats:
-    """Of each of several roots."""
-    rows, columns = places.T
-    return np.where(rows == columns, np.log(roots[:, rows, rows]), roots[:, rows, columns] / roots[:, columns, columns])
+    """Of each of several roots. For a 2 x 2 matrix they are minus the log sds and minus Fisher's z of the correlation,
+    whose posterior stays near normal as the matrix nears singularity."""
+    stacked = np.moveaxis(roots, 0, -1)
+    return np.array([_coordinate(stacked, i, j) for i, j in places]).reshape(len(places), len(roots)).T
+
+
+@helper
+def _coordinate(root: Floats, i: int, j: int) -> Any:
+    if j < i:
+        return np.arcsinh(root[i, j] / root[j, j])
+    return np.log(root[i, i] / _row_stretch(root, i))
+
+
+@helper
+def _row_stretch(root: Floats, i: int) -> Any:
+    """The product of the cosh of the row's other coordinates, which is also their Jacobian."""
+    square = 1.0
+    for j in range(i):
+        square *= 1.0 + (root[i, j] / root[j, j]) ** 2
+    return np.sqrt(square)
 
 
 @helper
@@ -150,24 +167,34 @@ def draw_given_effects(
 def propose(
     rng: np.random.Generator, proposals: Proposals, nest: int, root: Floats, new_root: Floats, z: Floats
 ) -> float:
-    """Take an autoregressive step that leaves the t unchanged, and return the log of its density, old over new."""
+    """Take an autoregressive step that leaves the t unchanged, and return the log of its density, old over new.
+
+    `z` is room for twice the coordinates.
+    """
     size, places, step = proposals.sizes[nest], proposals.places[nest], proposals.step[nest]
     copy_matrix(root, new_root)
     for k in range(size):
-        i, j = places[k, 0], places[k, 1]
-        z[k] = (math.log(root[i, i]) if i == j else root[i, j] / root[j, j]) - proposals.centre[nest, k]
+        z[k] = z[size + k] = _coordinate(root, places[k, 0], places[k, 1]) - proposals.centre[nest, k]
     solve_lower(proposals.root[nest], 0, size, z)
     before = after = PROPOSAL_DF - 2.0
     for k in range(size):
         before += z[k] * z[k]
     power = (PROPOSAL_DF + size) / 2
     spread = step * math.sqrt(before / (2.0 * rng.standard_gamma(power)))
+    jacobian = 1.0
     for k in range(size):
         z[k] = math.sqrt(1.0 - step * step) * z[k] + spread * rng.standard_normal()
         after += z[k] * z[k]
-        value = proposals.centre[nest, k]
+        value = 0.0
         for earlier in range(k + 1):
             value += proposals.root[nest, k, earlier] * z[earlier]
-        i, j = places[k, 0], places[k, 1]
-        new_root[i, j] = math.exp(value) if i == j else value * new_root[j, j]
-    return power * math.log(after / before)
+        if abs(value - z[size + k]) > _LONGEST_JUMP:
+            return -math.inf
+        i, j, value = places[k, 0], places[k, 1], value + proposals.centre[nest, k]
+        if j < i:
+            new_root[i, j] = math.sinh(value) * new_root[j, j]
+        else:
+            stretch = _row_stretch(new_root, i)
+            new_root[i, i] = math.exp(value) * stretch
+            jacobian *= stretch / _row_stretch(root, i)
+    return power * math.log(after / before) + math.log(jacobian)

@@ -126,7 +126,7 @@ class General(MultilevelKernel):
         self._model = Model(system, self.priors, self._rows, problem.spatial.anchor(mean[: problem.effects]))
         if self._measurement:
             self._measurement.information = tiled(abs(derivatives[1, 0]))
-        for nest in np.flatnonzero(self._paths.linked):
+        for nest in np.flatnonzero(self._paths.linked).tolist():
             # Smooth patterns feel the data alone, so the whitening takes them for stiffer than they are.
             low, data = self.nests[nest, 0], self._information(nest)
             own = slice(system.starts[low], system.starts[low + 1])
@@ -150,7 +150,7 @@ class General(MultilevelKernel):
         schedule = _Schedule(self.nests, self.proposals, self._paths, self._report, self._summed, self._skew)
         fixed = self._model, problem.spatial.regions(), errors, schedule
         scratch = new_scratch(problem)
-        ensembles = (new_ensemble(effects * self._summed.any(), scratch) for _ in "ab")
+        ensembles = (new_ensemble(effects if self._summed.any() else 0, scratch) for _ in "ab")
         changing = new_shape(system, root), new_shape(system, root), *points, *ensembles, scratch, work, record
         _iterate(rng, problem.likelihood.family.compiled, x, root, *by_reference(*fixed, *changing))
 

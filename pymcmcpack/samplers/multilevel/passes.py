@@ -61,8 +61,8 @@ def predict(rows: Rows, tile: int, effects: Floats, scratch: Scratch) -> None:
 
 
 @helper
-def evaluate(family: Any, rows: Rows, tile: int, scratch: Scratch) -> None:
-    family(rows.tiles.y[tile], scratch.eta, scratch.inputs[len(rows.origin) - len(rows.forms) :], scratch.out, True)
+def evaluate(family: Any, rows: Rows, tile: int, scratch: Scratch, slopes: bool = True) -> None:
+    family(rows.tiles.y[tile], scratch.eta, scratch.inputs[len(rows.origin) - len(rows.forms) :], scratch.out, slopes)
 
 
 @helper

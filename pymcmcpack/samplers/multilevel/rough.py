@@ -1,6 +1,7 @@
 """A quick first estimate of a multilevel model, at a cost linear in its size whatever its structure."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -37,17 +38,18 @@ def resolution(problem: Problem, quadratic: Quadratic) -> Floats:
 
 def rough_estimate(problem: Problem) -> Estimate:
     """Alternate Newton steps in x with MacKay's (1992) update of a variance for each strip."""
-    strip, rows, x = problem.structure.strip_of, problem.likelihood.weights.sum(), np.zeros(problem.size)
+    strip, rows = problem.structure.strip_of, problem.likelihood.weights.sum()
+    x: Floats = np.zeros(problem.size)
     quadratic = problem.least_squares[0] if problem.exact else expansion_given_variances(problem, x)
     residual = problem.unit**2 if problem.exact else 1.0
-    variances: Floats = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
-    if problem.likelihood.family.discrete:
-        variances = np.full(problem.structure.strips, 0.5)
+    variances: Floats = np.full(problem.structure.strips, 0.5)
+    if not problem.likelihood.family.discrete:
+        variances = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
     for _ in range(_ROUNDS):
         before, prior = np.r_[variances, residual], problem.spatial.stiffness / variances[strip]
         x, gain = newton_step(problem, quadratic, x, sparse.diags_array(prior), residual)
         information = abs(quadratic.among_effects.diagonal()) / residual
-        determined = np.bincount(strip, information / (information + prior))
+        determined: Any = np.bincount(strip, information / (information + prior))
         if problem.exact:
             left = max(rows - determined.sum() - problem.fixed, 0.05 * rows)
             residual = max(problem.residual_squares(x) / left, 1e-14 * problem.unit**2)
