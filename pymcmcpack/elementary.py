@@ -68,7 +68,8 @@ def _log(x: float) -> float:
 
 
 def _series(function: Callable[[Any], Any], degree: int, domain: tuple[float, float]) -> tuple[float, ...]:
-    return tuple(Chebyshev.interpolate(function, degree, domain).convert(kind=Polynomial).coef.tolist())
+    coefficients: Any = Chebyshev.interpolate(function, degree, domain).convert(kind=Polynomial).coef
+    return tuple(coefficients.tolist())
 
 
 def _reference_stirling_error(x: Any) -> Any:

@@ -72,7 +72,7 @@ class FittedFactors:
     def covariance(self, group: str | None = None) -> Floats:
         """The posterior mean of Lambda Lambda' + Psi, over the continuous items."""
         loadings = self.loadings(group).values[:, :, self.continuous]
-        common = np.tensordot(loadings, loadings, [(0, 1, 3)] * 2) / (loadings.shape[0] * loadings.shape[1])
+        common = np.tensordot(loadings, loadings, ((0, 1, 3), (0, 1, 3))) / (loadings.shape[0] * loadings.shape[1])
         return common + np.diag(self.posterior[f"Psi{self._level(group)}"].values.mean(axis=(0, 1)))
 
     def deviance_at_posterior_mean(self) -> float:
@@ -86,7 +86,7 @@ class FittedFactors:
         scores, total = self.scores(), 0.0
         scores = scores.isel(draw=slice(None, None, max(1, scores.sizes["draw"] // 2500)))
         loadings, intercepts = (part.sel(draw=scores["draw"]).values for part in (self.loadings(), self.intercepts()))
-        common = np.tensordot(scores.values, loadings, [(0, 1, 3)] * 2) / (scores.shape[0] * scores.shape[1])
+        common = np.tensordot(scores.values, loadings, ((0, 1, 3), (0, 1, 3))) / (scores.shape[0] * scores.shape[1])
         eta = common + intercepts.mean(axis=(0, 1))
         for item, cutpoints in enumerate(self.cutpoints()):
             if not self.continuous[item]:

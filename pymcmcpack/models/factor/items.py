@@ -46,7 +46,7 @@ class Items:
     def datasets(self, centre: Floats, scale: Floats) -> dict[str, xr.Dataset]:
         """The model is of (y - centre) / scale."""
         labels = {"row": savable_labels(self.rows), "item": savable_labels(self.names)}
-        constants = {"centre": ("item", centre), "scale": ("item", scale)}
+        constants: dict[str, Any] = {"centre": ("item", centre), "scale": ("item", scale)}
         constants |= {} if self.codes is None else {"group": ("row", self.codes)}
         return {
             "observed_data": xr.Dataset({"y": (("row", "item"), self.y)}, labels),

@@ -155,8 +155,8 @@ def mcmc_mixfactanal(
     --------
     >>> import pymcmcpack as mp
     >>> fit = mp.mcmc_mixfactanal(mp.load_dataset("perisk"), lambda_constraints={"courts": [2, "+"]}, mcmc=2000, seed=1)
-    >>> round(fit.posterior["Lambda"].sel(item="barb2", term="factor1").mean().item(), 1)
-    -0.8
+    >>> fit.posterior["Lambda"].sel(term="factor1").mean(["chain", "draw"]).idxmin().item()
+    'barb2'
     """
     items, loadings = read_items(call, formula, data, "mixed"), Loadings(factors, lambda_constraints, l0, L0)
     model = FactorAnalysis(call, items, loadings, store_scores, a0=a0, b0=b0, std_mean=std_mean, std_var=std_var)

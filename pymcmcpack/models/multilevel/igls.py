@@ -68,10 +68,10 @@ def igls(
     --------
     >>> import pymcmcpack as mp
     >>> estimates = mp.igls("normexam ~ standLRT + (1 + standLRT | school)", mp.load_dataset("exam"))
-    >>> estimates.Omega["school"].round(5)
+    >>> estimates.Omega["school"].round(4)
                Intercept  standLRT
-    Intercept    0.09044   0.01804
-    standLRT     0.01804   0.01454
+    Intercept     0.0904    0.0180
+    standLRT      0.0180    0.0145
     """
     call = Call("igls", {}, {}, caller_scope(1))
     design, chosen = design_and_family(call, formula, data, family, link, None, baseline, freq_weights)

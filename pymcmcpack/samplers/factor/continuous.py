@@ -28,11 +28,9 @@ class Level(NamedTuple):
     @classmethod
     def of(cls, seen: Any, counts: Any, scatter: Floats, factors: int) -> "Level":
         patterns, items = seen.shape
-        return cls(
-            seen.astype(float), np.array(counts, float), scatter.copy(), np.zeros(seen.shape),
-            np.zeros((patterns, factors, items)), *np.zeros((2, patterns, factors, factors)),
-            np.zeros((2, factors, items)), np.zeros((3, factors, factors)),
-        )  # fmt: skip
+        wide, square = (factors, items), (factors, factors)
+        work = seen.shape, (patterns, *wide), (patterns, *square), (patterns, *square), (2, *wide), (3, *square)
+        return cls(seen.astype(float), np.array(counts, float), scatter.copy(), *(np.zeros(shape) for shape in work))
 
 
 @helper

@@ -119,10 +119,12 @@ class Coordinates:
 
 def _thresholds(model: FactorModel, places: Parts, first_gap: int) -> Thresholds:
     items = np.flatnonzero(~model.continuous & model.intercepts.free)
-    gaps = first_gap + model.gap_starts[items[:, None] + [0, 1]]
+    gaps = first_gap + model.gap_starts[np.column_stack([items, items + 1])]
     # The intercept's Jacobian is one power. Flat thresholds take one off for it and for each gap.
     powers = 1.0 - model.flat_thresholds * (model.categories[items] - 1)
-    return Thresholds(items, places.loadings.T[items].copy(), gaps, powers, 1 / model.scores.precision[0])
+    return Thresholds(
+        items, np.array(places.loadings.T[items], int, order="C"), gaps, powers, 1 / model.scores.precision[0]
+    )
 
 
 @inline

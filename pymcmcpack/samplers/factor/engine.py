@@ -103,7 +103,7 @@ def _first_guess(posterior: Posterior, levels: list[Rough]) -> tuple[Floats, Flo
     size = np.where(continuous, rough.spread, 1 / np.sqrt(np.maximum(rough.uniqueness, 0.2)))
     score_mean, score_sd = model.scores.mean[0], model.scores.precision[0] ** -0.5
     values.loadings[:], values.intercepts[:] = (rough.loadings * size[:, None] / score_sd).T, levels[-1].means
-    for item in np.flatnonzero(~continuous):
+    for item in np.flatnonzero(~continuous).tolist():
         cutpoints = thresholds(model, item) * size[item]
         values.intercepts[item] = -cutpoints[0] - values.loadings[:, item] @ score_mean
         values.log_gaps[model.gap_starts[item] : model.gap_starts[item + 1]] = np.log(np.diff(cutpoints))

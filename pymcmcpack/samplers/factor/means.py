@@ -36,11 +36,8 @@ class CellWork(NamedTuple):
     @classmethod
     def of(cls, cells: Cells, draws_effects: bool) -> "CellWork":
         patterns, items, _ = cells.scatter.shape
-        precision, effects = (
-            np.zeros((patterns + 1, items, items)),
-            np.zeros((items, len(cells.repeats) * draws_effects)),
-        )
-        return cls(precision, *np.zeros((2, items, items)), np.zeros((4, 1, items)), effects)
+        shapes = (patterns + 1, items, items), (items, items), (items, items), (4, 1, items)
+        return cls._make(np.zeros(shape) for shape in (*shapes, (items, len(cells.repeats) * draws_effects)))
 
 
 @helper

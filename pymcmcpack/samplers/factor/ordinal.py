@@ -30,8 +30,8 @@ class Answers(NamedTuple):
         per_batch = -(-len(items) // batches)
         cells = np.full((-(-len(items) // per_batch) * per_batch, len(y)), -1.0)
         cells[: len(items)] = np.nan_to_num(y[:, items].T, nan=-1)
-        cells = cells.reshape(-1, 1, per_batch * len(y))
-        padded = np.pad(cells, [(0, 0), (0, 0), (0, -cells.shape[2] % _LANES)], constant_values=-1)
+        width = per_batch * len(y)
+        padded = np.pad(cells.reshape(-1, 1, width), [(0, 0), (0, 0), (0, -width % _LANES)], constant_values=-1)
         return cls(items, per_batch, gap_starts, padded, padded[:, 0].astype(np.float32))
 
     def work(self) -> "AnswerWork":

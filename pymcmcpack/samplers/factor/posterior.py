@@ -106,7 +106,7 @@ class Posterior:
             normals = (rng.standard_normal((draws, size, effects.shape[1])) for size in (len(effects), factors))
             upper = _Upper(rows, self.y.T.copy(), self.group[self.model.grouping.codes[self.order]], *normals)
         _draw_scores(terms, upper, parameters, vector, values, slopes, scores)
-        found = {"scores": scores}
+        found: dict[str, Floats] = {"scores": scores}
         if upper:
             residuals = upper.effects - self.coordinates.parts(parameters).group_loadings.swapaxes(1, 2) @ upper.scores
             found |= {"group_scores": upper.scores[:, :, self.group], "group_residuals": residuals[:, :, self.group]}

@@ -1,12 +1,14 @@
 """Products of small matrices in compiled code. The inner loop runs over columns `low` to `high`."""
 
+from typing import Any
+
 import numpy as np
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.jit import helper, span
 from pymcmcpack.samplers.linear_algebra import cholesky, solve_lower
 
-FIRST = np.int64(0)  # a literal 0 would compile each callee once more
+FIRST: Any = np.int64(0)  # a literal 0 would compile each callee once more
 
 
 @helper

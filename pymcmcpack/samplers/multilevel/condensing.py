@@ -56,7 +56,8 @@ def condensed(likelihood: Likelihood, terms: Sequence[Term]) -> tuple[Likelihood
 def _sweep_cells(columns: Floats, varying: int, firsts: Ints, cell: Ints) -> tuple[list[Floats], list[Ints]]:
     """Gram-Schmidt in all cells at once. It takes the first `varying` columns out of the rest, in place."""
     negligible = [_ROUNDING * np.bincount(cell, column**2) for column in columns[:varying]]
-    factors, sources = [], []
+    factors: list[Floats] = []
+    sources = []
     for place in range(varying):
         squares = np.bincount(cell, columns[place] ** 2)
         present = squares > negligible[place]

@@ -65,7 +65,7 @@ class Hamiltonian(TargetKernel):
         rows, size, inputs = self.posterior.likelihood, self.ellipse.size, len(self._whitened.origin)
         tiles = self.posterior.tiles
         shapes = inputs, inputs, (2, size), (2, size), size
-        work = _Work._make([*self.posterior.scratch(tiles), *map(np.empty, shapes)])
+        work = _Work._make([*self.posterior.scratch(tiles), *(np.empty(shape) for shape in shapes)])
         work.z[0] = self.ellipse.whitened(state["parameters"])
         z, deviance, accepted = (out[name][:iterations] for name in ("parameters", "deviance", "accepted"))
         rng.standard_normal(out=z)
