@@ -27,6 +27,7 @@ class Kernel(ABC):
     name: str
     traces: dict[str, Trace]
     cost: float  # rough nanoseconds an iteration, from the sizes alone: it sets the length of a chunk
+    batch = 1  # iterations that it is much quicker to run together than apart
 
     @abstractmethod
     def start(self, rng: np.random.Generator) -> Arrays:

@@ -30,6 +30,7 @@ class Proposal(Protocol):
 
 class Independence(TargetKernel):
     name = "independence"
+    batch = 100  # each chunk reads all the rows from memory, and evaluates the current point again
 
     def __init__(self, target: Target, proposal: Proposal, start: Floats | None = None) -> None:
         super().__init__(target, proposal.ellipse, start)
