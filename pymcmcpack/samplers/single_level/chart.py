@@ -52,7 +52,7 @@ class Chart:
 
 
 class ChartedIndependence(TargetKernel):
-    name = Independence.name
+    name, batch = Independence.name, Independence.batch
 
     def __init__(self, chart: Chart, proposal: Proposal, start: Floats | None = None) -> None:
         super().__init__(chart.posterior, chart.mode, start)
