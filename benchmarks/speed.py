@@ -29,7 +29,7 @@ def parse_options() -> argparse.Namespace:
     add("--peers", default=",".join(PEERS), help="comma-separated, or 'none' (default: %(default)s)")
     add("--clock", choices=["wall", "cpu"], default="wall", help="'cpu' is steadier on a busy machine")
     add("--quick", action="store_true", help="tiny runs, only to see that each fit works")
-    add("--write", action="store_true", help="replace the table in docs/performance.md")
+    add("--write", action="store_true", help="replace these workloads' rows in docs/performance.md")
     add("--json", type=Path, metavar="FILE", help="save the ESS, seconds and draws of each fit")
     add("--timeout", type=float, default=600, metavar="SECONDS", help="for one fit (default: %(default)s)")
     add("--verbose", action="store_true", help="show the samplers' warnings and tracebacks")
@@ -113,23 +113,23 @@ def main() -> int:
     options = parse_options()
     chosen = [w for w in WORKLOADS if any(fnmatch(w.id, pattern) for pattern in options.patterns)]
     if options.list:
-        print("\n".join(f"{w.id:24}{w.data.title:44}{', '.join(w.models)}" for w in chosen))
+        print("\n".join(f"{w.id:28}{w.data.title:44}{', '.join(w.models)}" for w in chosen))
         return 0
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         workers = dict(start_workers(options, chosen, folder))
         for worker in workers.values():
             stack.callback(worker.stop)
-        lines, results = [table.header(list(workers))], {}
-        print(lines[0], flush=True)
+        columns, results = [OURS, *PEERS] if options.write else list(workers), {}
+        print(table.header(columns), flush=True)
         for workload, outcomes in run_workloads(options, chosen, workers, folder):
-            lines.append(table.row(workload, list(workers), outcomes))
-            print(lines[-1], flush=True)
+            print(row := table.row(workload, columns, outcomes), flush=True)
             results[workload.id] = outcomes
             if options.json:
                 options.json.write_text(json.dumps(results, indent=1, default=asdict))
-    if options.write:
-        table.write(PAGE, lines)
+            if options.write:
+                rows = table.rows_by_id(PAGE) | {workload.id: row}
+                table.write(PAGE, [table.header(columns), *(rows[w.id] for w in WORKLOADS if w.id in rows)])
     return int(any(isinstance(outcome, str) for row in results.values() for outcome in row.values()))
 
 

@@ -55,6 +55,13 @@ def around_table(page: Path, name: str = "speed") -> tuple[str, str]:
     return before + start, end + after
 
 
+def rows_by_id(page: Path, name: str = "speed") -> dict[str, str]:
+    """The rows that the page's table holds now."""
+    before, after = around_table(page, name)
+    rows = page.read_text(encoding="utf-8").removeprefix(before).removesuffix(after).strip().splitlines()[2:]
+    return {row.split("|")[1].strip(): row for row in rows}
+
+
 def write(page: Path, lines: list[str], name: str = "speed") -> None:
     before, after = around_table(page, name)
     page.write_text("\n".join([before, "", *lines, "", after]), encoding="utf-8")

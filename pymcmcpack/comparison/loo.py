@@ -48,6 +48,6 @@ def pointwise_loo(fit: Fit) -> PointwiseLoo:
 
 
 def total_and_error(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The sum over observations, and its standard error."""
-    total = float(values @ weights)
-    return total, float(np.sqrt((values - total / weights.sum()) ** 2 @ weights))
+    """The sum over observations, and its standard error, with n - 1 in the variance as in R's loo."""
+    total, count = float(values @ weights), weights.sum()
+    return total, float(np.sqrt((values - total / count) ** 2 @ weights * count / max(count - 1, 1)))

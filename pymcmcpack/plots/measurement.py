@@ -64,7 +64,7 @@ def plot_loadings(
 
 
 def _plot(fit: Fit, draws: xr.DataArray, factor: int | None, prob: float, ax: Any) -> Any:
-    count, kind = draws.shape[3], "dimension" if draws.dims[3] == "dimension" else "factor"
+    count, kind = draws.shape[3], "dimension" if str(draws.dims[3]).endswith("dimension") else "factor"
     chosen = range(1, count + 1) if factor is None else [one_of("factor", factor, range(1, count + 1))]
     table: pd.DataFrame = effect_table(fit, draws, prob).droplevel(1)
     size = min(9.0, 4.5 + 0.15 * draws.shape[2]), 3.8

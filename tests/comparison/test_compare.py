@@ -23,9 +23,10 @@ def test_differences_and_their_reading():
 def test_loo_in_blocks_is_arvizs(monkeypatch):
     monkeypatch.setattr(loo, "_BLOCK_VALUES", 50_000)
     fit = regress("y ~ x")
-    found, expected = mp.compare(fit, loo=True).iloc[0], az.loo(mp.add_log_likelihood(fit))
-    elpd, p = (expected.elpd, expected.p) if hasattr(expected, "elpd") else (expected.elpd_loo, expected.p_loo)
-    assert found[["elpd_loo", "elpd_se", "p_loo"]].tolist() == pytest.approx([elpd, expected.se, p], rel=1e-6)
+    found, expected = mp.compare(fit, loo=True).iloc[0], az.loo(mp.add_log_likelihood(fit), pointwise=True)
+    rows, p = (expected.elpd_i, expected.p) if hasattr(expected, "elpd") else (expected.loo_i, expected.p_loo)
+    total, error = rows.values.sum(), (rows.size * rows.values.var(ddof=1)) ** 0.5
+    assert found[["elpd_loo", "elpd_se", "p_loo"]].tolist() == pytest.approx([total, error, p], rel=1e-6)
 
 
 def test_loo_pairs_rows_by_label():

@@ -160,7 +160,9 @@ class ItemResponse(Measurement):
         super().__init__(items, model, "posterior" if store[1] else None, call.earlier is not None)
         across = {"dimension": np.arange(1, model.factors + 1)} if coupling is None else {}
         self.theta = Block("theta", {"subject": items.rows} | across)
-        self.alpha, self.beta = Block("alpha", {"item": items.names}), Block("beta", {"item": items.names} | across)
+        self.alpha = Block("alpha", {"item": items.names})
+        # An axis of its own: ArviZ 1.3's summary mislabels the second of two matrices that share only their last.
+        self.beta = Block("beta", {"item": items.names} | {f"item_{axis}": labels for axis, labels in across.items()})
         # The side with more answers to each unit is the better determined, and so the firmer anchor.
         by_subject = len(items.names) > len(items.rows) and beta.free.all() and not abilities.mean.any()
         anchors = orient(self.levels[0], beta, abilities, by_subject)
