@@ -38,7 +38,7 @@ from pymcmcpack.samplers.multilevel.vectors import Sparse, assign, copy_matrix, 
 from pymcmcpack.samplers.tiles import tiled
 
 _RIGHT_ANGLE = math.pi / 2
-_ACCEPTANCE = 0.75
+_ACCEPTANCE, _LINKED_ACCEPTANCE = 0.75, 0.85  # a refused path of linked effects leaves all of them as they were
 _MOST_LEAPS = 60
 _SPARSE_LEVELS = 3.0  # information below which a level's likelihood may be far from normal
 _HARMFUL_SKEW = 0.35  # the mean square error in the log odds at which an ensemble repays its cost
@@ -104,10 +104,12 @@ class General(MultilevelKernel):
 
     def _tune(self, rng: np.random.Generator, state: Arrays, batches: int, length: int, refit: bool = True) -> None:
         points, angle = [], self._paths.angle
+        widest = np.where(self._paths.linked, 1.2, _RIGHT_ANGLE)  # one leap for many effects would often be refused
+        wanted = np.where(self._paths.linked, _LINKED_ACCEPTANCE, _ACCEPTANCE)
         totals: Any = 0.0
         for batch, record in enumerate(self._pilot_stage(rng, state, batches, length, refit)):
-            gap = record.accepted[:, :, 1].mean(axis=0) - _ACCEPTANCE
-            angle[:] = np.clip(angle * np.exp(gap / math.sqrt(1 + batch)), 1e-3, _RIGHT_ANGLE)
+            gap = record.accepted[:, :, 1].mean(axis=0) - wanted
+            angle[:] = np.clip(angle * np.exp(gap / math.sqrt(1 + batch)), 1e-3, widest)
             if refit and batch >= batches // 4:
                 points.append(state["x"].copy())
                 totals = totals + self._derivatives(state["x"])
@@ -131,9 +133,8 @@ class General(MultilevelKernel):
             low, data = self.nests[nest, 0], self._information(nest)
             own = slice(system.starts[low], system.starts[low + 1])
             prior = (root.T @ root)[low, low] * np.median(system.stiffness[own] - 1)
-            self._paths.length[nest] = _RIGHT_ANGLE * min(
-                5.0, math.sqrt(1.5 + max(prior, 0) / (data + 0.05 * prior + 1e-300))
-            )
+            excess = max(prior, 0) / (data + 0.05 * prior + 1e-300)
+            self._paths.length[nest] = _RIGHT_ANGLE * math.sqrt(1.5 + 0.1 * excess)
 
     def _information(self, nest: int) -> float:
         """That the data hold on a typical one of the nest's finest effects."""
@@ -189,7 +190,8 @@ def _iterate(
             set_precision(shape.root, shape.precision)
         for nest in range(len(nests)):
             low, high, linked = nests[nest, 0], nests[nest, 1], paths.linked[nest]
-            settle(family, model, regions, errors, low, high, scratch, now)
+            if not (linked and len(nests) == 1 and iteration > 0):  # or else the last path left it settled
+                settle(family, model, regions, errors, low, high, scratch, now)
             draw_given_effects(rng, model.priors, low, high, now.squares, shape.root, shape.precision, work.matrix)
 
             odds = propose(rng, proposals, nest, shape.root, spare.root, work.coordinates) + rng.standard_exponential()
@@ -210,12 +212,11 @@ def _iterate(
                 choose(rng, ensemble, system.starts[low], system.starts[low + 1], now.x)
                 settle(family, model, regions, errors, low, high, scratch, now)
 
-            # The path of the fixed parameters comes first, and then one for each term from the finest up.
-            strip, with_fixed = low, True
-            while with_fixed or strip < high:
-                top = strip if with_fixed else paths.end_of_term[strip]
-                as_whole, tuned = with_fixed or linked, with_fixed != linked
-                stretches = (system.starts[strip], system.starts[top]), (effects, size if as_whole else effects)
+            # The tuned path comes first, and then one for each term that it left out, from the finest up.
+            strip, tuned = low, True
+            while tuned or strip < high:
+                top = strip if tuned and not linked else paths.end_of_term[strip]
+                stretches = (system.starts[strip], system.starts[top]), (effects, size if tuned else effects)
                 leaps = min(_MOST_LEAPS, math.ceil(paths.length[nest] / paths.angle[nest] - 0.25)) if tuned else 1
                 angle = _jitter(rng) * (min(paths.angle[nest], paths.length[nest] / leaps) if tuned else _RIGHT_ANGLE)
                 follow_path(
@@ -235,14 +236,14 @@ def _iterate(
                     now,
                     new,
                 )
-                if as_whole:
+                if tuned:
                     odds = rng.standard_exponential()
                     for gain in work.gain:
                         odds += gain
                     if height(model, low, high, new, shape) + odds > height(model, low, high, now, shape):
                         now, new = new, now
-                        record.accepted[iteration, nest, 1] += tuned
-                    if with_fixed and nest == 0:
+                        record.accepted[iteration, nest, 1] = 1.0
+                    if nest == 0:
                         record.deviance[iteration] = -2 * now.totals[0]
                         keep(record, iteration, report, now.x, now.effects, shape.root)
                         if errors is not None:
@@ -253,8 +254,8 @@ def _iterate(
                     accept_by_level(rng, system, low, top - 1, shape, work, now, new)
                     if top < high:
                         settle(family, model, regions, errors, low, high, scratch, now)
-                if with_fixed and schedule.summed[nest] and paths.end_of_term[low] == low + 1 and rng.random() < 0.75:
+                if tuned and schedule.summed[nest] and paths.end_of_term[low] == low + 1 and rng.random() < 0.75:
                     top += 1  # the ensemble has all but drawn these effects afresh
-                strip, with_fixed = top, False
+                strip, tuned = top, False
     assign(1.0, now.x, 0, size, x)
     copy_matrix(shape.root, root)

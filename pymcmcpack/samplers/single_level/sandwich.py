@@ -14,7 +14,8 @@ class Sandwich(NamedTuple):
     stretch: Floats
 
     def __call__(self, coefficients: Floats) -> Floats:
-        return self.centre + (coefficients - self.centre) @ self.stretch.T
+        by_coefficient = np.subtract(coefficients.mT, self.centre[:, None], order="C")  # quicker, as they are few
+        return (self.stretch @ by_coefficient + self.centre[:, None]).mT
 
 
 def sandwich(posterior: Posterior, tau: float, points: Floats) -> Sandwich:
@@ -23,9 +24,10 @@ def sandwich(posterior: Posterior, tau: float, points: Floats) -> Sandwich:
     That is the mean square error of the posterior mean when beta comes from its prior. Under a flat prior it is the
     usual sandwich, and where the prior outweighs the data the map does nothing.
     """
-    coefficients, scale = points[:, : posterior.coefficients], np.exp(points[:, -1].mean())
+    coefficients, scale = np.array(points[:, : posterior.coefficients], order="F"), np.exp(points[:, -1].mean())
     centre, basis = coefficients.mean(axis=0), posterior.basis
-    root = np.asarray(np.linalg.qr(coefficients - centre, mode="r")).T / np.sqrt(len(points))
+    coefficients -= centre
+    root = linalg.qr(coefficients, overwrite_a=True, mode="raw", check_finite=False)[1].T / np.sqrt(len(points))
     # In whitened terms V is the identity, and the symmetric square root is the same for any units of the columns.
     by_data, by_prior = basis.triangle @ root / scale, posterior.prior.root @ root
     products = basis.cross_products([posterior.likelihood.weights[None]])
