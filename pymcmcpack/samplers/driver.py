@@ -46,8 +46,7 @@ class _Chain:
         store = ChainStore(self.plan, self.plan.allocate() if kept is None else kept)
         # Fixed by the problem, not by the clock: a batched kernel's draws depend on where chunks end.
         width = sum(math.prod(trace.shape) for trace in self.plan.traces.values())
-        wanted = max(self.kernel.batch, int(_CHUNK_NANOSECONDS / self.kernel.cost))
-        length = max(1, min(wanted, _CHUNK_NUMBERS // width))
+        length = max(self.kernel.batch, min(int(_CHUNK_NANOSECONDS / self.kernel.cost), _CHUNK_NUMBERS // width))
         chunk = self.kernel.buffers(min(length, max(self.burnin, self.plan.iterations)))
         with single_threaded_blas():
             state = self.kernel.start(self.rng) if self.state is None else self.state

@@ -78,6 +78,15 @@ def test_a_zero_variance_among_very_unequal_groups_matches_quadrature():
     assert az.ess(fit)["Omega_g"].item() > 3000
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_zero_slope_variance_among_many_groups_mixes(seed):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"g": rng.integers(4000, size=40_000), "x": rng.normal(size=40_000)})
+    frame["y"] = rng.normal(0, 0.5, 4000)[frame["g"]] + rng.normal(size=40_000)
+    fit = mp.mcmc_multilevel("y ~ x + (1 + x | g)", frame, chains=2, mcmc=2000, seed=seed)
+    assert az.ess(fit)["Omega_g"].min() > 400
+
+
 def test_binary_pairs_match_quadrature(monkeypatch):
     monkeypatch.setattr(general, "_HARMFUL_SKEW", -1)  # so that the effects are summed out
     counts = [30, 25, 45]  # of pairs with no, one and two events

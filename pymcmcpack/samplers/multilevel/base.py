@@ -17,6 +17,7 @@ from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.vectors import Sparse, add_product, assign, clear, copy_matrix
 
 _SNAPSHOTS = 8
+_MOST_REPEATS = 6
 _ACCEPTANCE = 0.3  # below this a local step does better than an independent one
 
 
@@ -31,6 +32,8 @@ class Record(NamedTuple):
 
 
 class MultilevelKernel(Kernel):
+    batch = 16  # each chunk makes its work arrays anew
+
     def __init__(self, problem: Problem, priors: Priors, root: Floats) -> None:
         structure = problem.structure
         self.problem, self.priors = problem, priors
@@ -39,7 +42,7 @@ class MultilevelKernel(Kernel):
         self._report = Sparse.of(structure.report)
         residual = range(structure.strips, len(root))
         self._places = [free_places(priors, [*range(low, high), *residual]) for low, high in self.nests]
-        self._steps = np.ones(len(self.nests))
+        self._steps, self._widening = np.ones(len(self.nests)), 1.0
         self._set_proposals(
             [
                 Ellipse(
@@ -108,13 +111,26 @@ class MultilevelKernel(Kernel):
             roots.append(record.roots)
             yield record
         if refit:
-            later = np.concatenate(roots[batches // 4 :])
+            later, before = np.concatenate(roots[batches // 4 :]), self._widths
             self._set_proposals(
                 [
                     old.updated(old.whitened(coordinates(later, places)), None, len(later) / 3)[0] if old.size else old
                     for old, places in zip(self._ellipses, self._places, strict=True)
                 ]
             )
+            self._widening = float((self._widths / np.where(before > 0, before, 1)).max(initial=0))
+
+    @property
+    def _widths(self) -> Floats:
+        return np.linalg.norm(self.proposals.root, axis=2)
+
+    def _while_widening(self, factor: float) -> Iterator[None]:
+        """Repeats a stage until it widens no proposal by `factor`. They start as if the effects were known, which for
+        many levels and a variance near zero is far too narrow, and one stage can widen them only so much."""
+        for _ in range(_MOST_REPEATS):
+            yield
+            if self._widening < factor:
+                return
 
     def _set_proposals(self, ellipses: list[Ellipse]) -> None:
         self._ellipses, sizes = ellipses, np.array([ellipse.size for ellipse in ellipses])

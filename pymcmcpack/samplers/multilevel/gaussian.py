@@ -69,8 +69,8 @@ class Gaussian(MultilevelKernel):
         for multiple in (1, 2, 3):
             list(self._pilot_stage(rng, state, 4, multiple * length))
         # A variance that may be near zero has a long tail, which a short run can miss.
-        vague = np.linalg.norm(self.proposals.root, axis=2).max() > 0.12
-        list(self._pilot_stage(rng, state, 4, length * (12 if vague else 3)))
+        for _ in self._while_widening(1.1):
+            list(self._pilot_stage(rng, state, 4, length * (12 if self._widths.max() > 0.12 else 3)))
         list(self._pilot_stage(rng, state, 4, length, refit=False))
 
     def _sweep(self, rng: np.random.Generator, state: Arrays, record: Record, out: Arrays | None) -> None:

@@ -93,8 +93,10 @@ class General(MultilevelKernel):
             self._summed[:] = ~linked & [self._information(nest) < _SPARSE_LEVELS for nest in range(len(linked))]
         self._tune(rng, state, 16, length)
         self._summed &= self._skew / (16 * length) > _HARMFUL_SKEW
-        for stage_length in [2 * length] * 2 if self._summed.any() else [length]:
-            self._tune(rng, state, 32, stage_length)
+        if self._summed.any():
+            self._tune(rng, state, 32, 2 * length)
+        for _ in self._while_widening(1.4):
+            self._tune(rng, state, 32, 2 * length if self._summed.any() else length)
         self._tune(rng, state, 10, length, refit=False)
         passes = (self._paths.length / self._paths.angle + 2 + 4 * self._summed).sum() + len(structure.terms)
         self.cost = 3000 + passes * (problem.fixed_part.cost + self._rows.places.size + 20 * problem.effects)
