@@ -226,5 +226,5 @@ CASES = [
     hierarchical("hregress", NORMAL, SLOPES),
     hierarchical("hlogit", overdispersed(LOGIT), INTERCEPTS),
     hierarchical("hpoisson", overdispersed(POISSON), INTERCEPTS),
-    replace(multilevel("intercepts", NORMAL, INTERCEPTS, B0=2 * SD**-2), id="planted-prior", planted=True),
+    replace(multilevel("intercepts", NORMAL, INTERCEPTS, B0=10 * SD**-2), id="planted-prior", planted=True),
 ]
