@@ -5,6 +5,7 @@ A cell that draws a figure has a title, as in `# %% Six-way plot`, which names t
 
 import base64
 import io
+import os
 import re
 import shutil
 import sys
@@ -22,6 +23,7 @@ _FIGURES = "--InlineBackend.rc={'figure.dpi': 80}"
 
 def render(source: Path) -> None:
     notebook = jupytext.read(source)
+    os.environ.pop("MPLBACKEND", None)  # any but the notebook's own would lose the figures
     NotebookClient(notebook, kernel_name="python3", extra_arguments=[_FIGURES]).execute()
     figures = PAGES / source.stem
     shutil.rmtree(figures, ignore_errors=True)
