@@ -8,7 +8,7 @@ from scipy import linalg
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.likelihood import Likelihood
-from pymcmcpack.samplers.tiles import Tiles, padded_width, tile_rows, tiled
+from pymcmcpack.samplers.tiles import Tiles, tile_rows, tiled
 
 
 class Basis:
@@ -20,7 +20,7 @@ class Basis:
         predictor, extras = likelihood.predictor, likelihood.family.extras
         distinct = predictor.matrices[: 1 if predictor.shares_matrix else None]
         self.channels = len(predictor.matrices)
-        self.width = padded_width(max(min(matrix.shape) for matrix in distinct))
+        self.width = max(min(matrix.shape) for matrix in distinct)
         self.vectors = np.zeros((len(distinct), self.width, likelihood.rows))
         self.inputs = np.zeros((self.channels * self.width + extras, predictor.size + extras))
         triangles = []
@@ -45,7 +45,7 @@ class Basis:
     def tiles_of(self, most: int) -> Tiles:
         rows = self.likelihood
         X, y, offset = (tiled(values, most=most) for values in (self.vectors, rows.y, rows.predictor.offset))
-        return Tiles(X, y, offset, tiled(rows.weights, 0.0, most))
+        return Tiles.of(X, y, offset, tiled(rows.weights, 0.0, most))
 
     def columns(self, channel: int) -> Floats:
         """The basis of a channel, (width, rows). An extra counts as a channel with one constant column."""

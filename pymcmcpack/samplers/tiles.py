@@ -9,19 +9,24 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from pymcmcpack.arrays import Floats
+from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.jit import helper, span
 
 _MOST_ROWS, _LANES, _MANY_LANES = 256, 8, 32
 _TILE_BYTES = 26_000
-UNROLL = 4  # columns taken in one pass of the gradient, which spares three in four loads of the slopes
 
 
 class Tiles(NamedTuple):
-    X: Floats  # (tiles, one or channels, columns, rows); columns are padded with zeros to a multiple of UNROLL
+    X: Floats  # (tiles, one or channels, columns, rows)
     y: Floats  # (tiles, parts, rows)
     offset: Floats  # (tiles, channels, rows)
     weights: Floats  # (tiles, rows); 0 where the last row is repeated to fill the last tile
+    offset_source: Ints
+    weights_source: Ints
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats, offset: Floats, weights: Floats) -> "Tiles":
+        return cls(X, y, offset, weights, sources(offset), sources(weights))
 
 
 def tiled(values: Any, fill: float | None = None, most: int = _MOST_ROWS) -> Any:
@@ -39,6 +44,11 @@ def tiled(values: Any, fill: float | None = None, most: int = _MOST_ROWS) -> Any
     return tiles
 
 
+def sources(values: Floats) -> Ints:
+    """The tile from which to read each tile's rows: the first where it is alike, as that one stays in the cache."""
+    return (values != values[0]).any(axis=-1) * np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 2))
+
+
 def aligned(shape: tuple[int, ...], dtype: Any = np.float64) -> Any:
     """An empty array that starts on a cache line. A vector load that straddles two takes twice as long."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -50,11 +60,7 @@ def matrix_tiles(matrices: list[Floats]) -> Tiles:
     """Square matrices as tiles, so that `predict_tile` multiplies a vector by any one of them."""
     X = tiled(np.array(matrices).transpose(0, 2, 1), 0.0, len(matrices[0])).swapaxes(0, 1)
     zeros = np.zeros((len(X), 1, X.shape[3]))
-    return Tiles(X, zeros, zeros, zeros[:, 0])
-
-
-def padded_width(columns: int) -> int:
-    return UNROLL * math.ceil(columns / UNROLL)
+    return Tiles.of(X, zeros, zeros, zeros[:, 0])
 
 
 def tile_rows(columns: int) -> int:
@@ -105,7 +111,8 @@ def predict_tile(tiles: Tiles, tile: int, coefficients: Floats, eta: Floats) -> 
     X, rows = tiles.X, eta.shape[1]
     for channel in range(eta.shape[0]):
         matrix, own = X[tile, channel if X.shape[1] > 1 else 0], coefficients[channel * X.shape[2] :]
-        offset, result, rest = tiles.offset[tile, channel], eta[channel], rows - rows % _MANY_LANES
+        offset = tiles.offset[tiles.offset_source[tile, channel], channel]
+        result, rest = eta[channel], rows - rows % _MANY_LANES
         for i in range(0, rest, _MANY_LANES):
             _combine_many(result, offset, own, matrix, i)
         for i in range(rest, rows, _LANES):
@@ -116,28 +123,26 @@ def predict_tile(tiles: Tiles, tile: int, coefficients: Floats, eta: Floats) -> 
 def add_tile_gradient(tiles: Tiles, tile: int, out: Floats, extras: int, gradient: Floats) -> None:
     """Add the derivatives by the coefficients and then the extras, from a family's slopes in `out`."""
     X, width, channels = tiles.X, tiles.X.shape[2], tiles.offset.shape[1]
+    weights, last = tiles.weights[tiles.weights_source[tile]], width - 1
     for channel in range(channels):
-        matrix = X[tile, channel if X.shape[1] > 1 else 0]
-        for j in range(0, width, UNROLL):
-            a = b = c = d = 0.0
-            for i in span(out.shape[1]):
-                slope = out[1 + channel, i] * tiles.weights[tile, i]
+        matrix, own = X[tile, channel if X.shape[1] > 1 else 0], gradient[channel * width :]
+        for j in range(0, width, 4):  # four columns at once spare three in four loads of the slopes
+            k, m, n = min(j + 1, last), min(j + 2, last), min(j + 3, last)
+            a, b, c, d = own[j], own[k], own[m], own[n]
+            for i in span(len(weights)):
+                slope = out[1 + channel, i] * weights[i]
                 a += slope * matrix[j, i]
-                b += slope * matrix[j + 1, i]
-                c += slope * matrix[j + 2, i]
-                d += slope * matrix[j + 3, i]
-            at = channel * width + j
-            gradient[at] += a
-            gradient[at + 1] += b
-            gradient[at + 2] += c
-            gradient[at + 3] += d
+                b += slope * matrix[k, i]
+                c += slope * matrix[m, i]
+                d += slope * matrix[n, i]
+            own[j], own[k], own[m], own[n] = a, b, c, d
     for extra in range(extras):
         gradient[channels * width + extra] += weighted_sum(tiles, tile, out, 1 + channels + extra)
 
 
 @helper
 def weighted_sum(tiles: Tiles, tile: int, out: Floats, row: int) -> float:
-    total = 0.0
-    for i in span(out.shape[1]):
-        total += tiles.weights[tile, i] * out[row, i]
+    total, weights = 0.0, tiles.weights[tiles.weights_source[tile]]
+    for i in span(len(weights)):
+        total += weights[i] * out[row, i]
     return total

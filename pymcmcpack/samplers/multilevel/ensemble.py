@@ -79,7 +79,8 @@ def _add_likelihoods(family: Any, model: Model, low: int, point: Point, scratch:
     eta, centre = scratch.eta[rows.channels[entry]], ensemble.eta
     set_inputs(rows, point.x[len(point.effects) :], scratch)
     for tile in range(len(rows.places)):
-        index, values, counts = rows.places[tile, entry], rows.values[tile, entry], rows.tiles.weights[tile]
+        index, values = rows.places[tile, entry], rows.values[rows.values_source[tile, entry], entry]
+        counts = rows.tiles.weights[rows.tiles.weights_source[tile]]
         predict(rows, tile, point.effects, scratch)
         for i in span(len(eta)):
             centre[i] = eta[i]

@@ -109,10 +109,11 @@ def add_errors(errors: Errors, rows: Rows, tile: int, effects: Floats, fixed: Fl
 @helper
 def gather_error_slopes(errors: Errors, rows: Rows, tile: int, out: Floats, gradient: Floats) -> None:
     by_slope, fixed = errors.scratch[0], errors.loading.shape[1]
+    weights = rows.tiles.weights[rows.tiles.weights_source[tile]]
     for predictor in range(len(errors.variance)):
         total = 0.0
         for i in span(len(by_slope)):
-            by_slope[i] = rows.tiles.weights[tile, i] * out[1, i] * errors.shifts[tile, predictor, i]
+            by_slope[i] = weights[i] * out[1, i] * errors.shifts[tile, predictor, i]
             total += by_slope[i]
         add_multiple(total, errors.loading[predictor], 0, fixed, gradient[len(gradient) - fixed :])
         for k in range(len(errors.entries)):
@@ -133,11 +134,8 @@ def update_true_values(
         prior = 1 / errors.variance[predictor] + 1 / variance
         count = total = squares = 0.0
         for tile in range(len(errors.shifts)):
-            shifts, observed, weights = (
-                errors.shifts[tile, predictor],
-                errors.observed[tile, predictor],
-                rows.tiles.weights[tile],
-            )
+            shifts, observed = errors.shifts[tile, predictor], errors.observed[tile, predictor]
+            weights = rows.tiles.weights[rows.tiles.weights_source[tile]]
             predict(rows, tile, effects, scratch)
             add_errors(errors, rows, tile, effects, fixed, eta)
             _set_slopes(errors, rows, tile, predictor, effects, fixed)

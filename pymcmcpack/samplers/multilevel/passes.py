@@ -9,13 +9,14 @@ from pymcmcpack.jit import helper, span
 from pymcmcpack.priors.positive import log_scale_density, log_scale_slope
 from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.vectors import add_multiple, dot
-from pymcmcpack.samplers.tiles import Tiles, add_tile_gradient, predict_tile, tiled, weighted_sum
+from pymcmcpack.samplers.tiles import Tiles, add_tile_gradient, predict_tile, sources, tiled, weighted_sum
 
 
 class Rows(NamedTuple):
     tiles: Tiles
     places: Ints  # (tiles, entries, rows): `Structure.entries`
     values: Floats
+    values_source: Ints
     channels: Ints
     first_entry: Ints  # of each strip, and the end of the last
     origin: Floats
@@ -33,10 +34,9 @@ class Scratch(NamedTuple):
 def arrange_rows(problem: Problem) -> Rows:
     index, values, channels, strips = problem.structure.entries
     first_entry = np.searchsorted(strips, np.arange(problem.structure.strips + 1))
-    linear = problem.origin, problem.to_inputs
-    return Rows(
-        problem.basis.tiles, tiled(index), tiled(values), channels, first_entry, *linear, problem.fixed_part.forms
-    )
+    fixed = problem.origin, problem.to_inputs, problem.fixed_part.forms
+    values = tiled(values)
+    return Rows(problem.basis.tiles, tiled(index), values, sources(values), channels, first_entry, *fixed)
 
 
 def new_scratch(problem: Problem) -> Scratch:
@@ -55,7 +55,8 @@ def set_inputs(rows: Rows, fixed: Floats, scratch: Scratch) -> None:
 def predict(rows: Rows, tile: int, effects: Floats, scratch: Scratch) -> None:
     predict_tile(rows.tiles, tile, scratch.inputs, scratch.eta)
     for entry in range(len(rows.channels)):
-        eta, index, values = scratch.eta[rows.channels[entry]], rows.places[tile, entry], rows.values[tile, entry]
+        eta, index = scratch.eta[rows.channels[entry]], rows.places[tile, entry]
+        values = rows.values[rows.values_source[tile, entry], entry]
         for i in span(len(eta)):
             eta[i] += values[i] * effects[index[i]]
 
@@ -71,10 +72,11 @@ def gather_slopes(
 ) -> float:
     """Add a tile's part of the gradient by strips low to high and by the inputs, and of the log likelihood of each
     level of the first strip. Returns the tile's log likelihood."""
-    out, weights = scratch.out, rows.tiles.weights[tile]
+    out, weights = scratch.out, rows.tiles.weights[rows.tiles.weights_source[tile]]
     add_tile_gradient(rows.tiles, tile, out, len(rows.forms), scratch.by_input)
     for entry in range(rows.first_entry[low], rows.first_entry[high]):
-        slopes, index, values = out[1 + rows.channels[entry]], rows.places[tile, entry], rows.values[tile, entry]
+        slopes, index = out[1 + rows.channels[entry]], rows.places[tile, entry]
+        values = rows.values[rows.values_source[tile, entry], entry]
         if entry == rows.first_entry[low]:
             for i in span(len(weights)):
                 gradient[index[i]] += weights[i] * values[i] * slopes[i]

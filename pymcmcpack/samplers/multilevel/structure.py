@@ -4,6 +4,7 @@ A *strip* is one column of one term, across its levels. A *nest* is a run of ter
 effects can be integrated out together at a cost linear in the levels. Crossed terms fall in different nests.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from scipy import linalg, sparse
 
 from pymcmcpack.arrays import Floats, Ints
 
-_STREAMS = 16
+_RUNS = 16
 
 
 @dataclass(frozen=True)
@@ -155,12 +156,14 @@ class Structure:
 
 
 def interleaved(codes: Ints) -> Ints:
-    """An order that takes turns among several runs of the sorted codes.
+    """An order that takes turns among a few neighbouring runs of the sorted codes, and then among the next few.
 
-    Adding to the same sum twice running makes the processor wait, and a random order would miss the cache.
+    Adding to the same sum twice running makes the processor wait, and it can't fetch ahead from runs far apart.
     """
-    order = np.argsort(codes, kind="stable")
-    return order[np.argsort(np.arange(len(codes)) % -(-len(codes) // _STREAMS), kind="stable")]
+    typical_group = np.bincount(codes)[codes].mean()
+    length = math.ceil(len(codes) / _RUNS / math.ceil(len(codes) / (2 * typical_group * _RUNS)))
+    run, turn = np.divmod(np.arange(len(codes)), length)
+    return np.argsort(codes, kind="stable")[np.argsort(run // _RUNS * length + turn, kind="stable")]
 
 
 def is_nested(child: Term, parent: Term) -> bool:
