@@ -105,6 +105,22 @@ def _combiner(lanes: int) -> Any:
 _combine_many, _combine_few = _combiner(_MANY_LANES), _combiner(_LANES)
 
 
+@intrinsic
+def prefetch(typing_context: Any, values: Any, tile: Any) -> Any:
+    """Ask the processor to start loading a tile of a C-ordered array."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, word = context.make_array(values)(context, builder, arguments[0]), ir.IntType(32)
+        size = builder.extract_value(array.strides, 0)
+        start = builder.gep(builder.bitcast(array.data, cgutils.voidptr_t), [builder.mul(arguments[1], size)])
+        kind = ir.FunctionType(ir.VoidType(), [start.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, size.type(0), size, size.type(64)) as (byte, _):
+            builder.call(function, [builder.gep(start, [byte]), word(0), word(3), word(1)])  # to read, soon, as data
+
+    return types.void(values, types.intp), generate
+
+
 @helper
 def predict_tile(tiles: Tiles, tile: int, coefficients: Floats, eta: Floats) -> None:
     """Write offset + X c for each channel, whose coefficients lie one after another."""

@@ -9,7 +9,9 @@ from pymcmcpack.jit import helper, span
 from pymcmcpack.priors.positive import log_scale_density, log_scale_slope
 from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.vectors import add_multiple, dot
-from pymcmcpack.samplers.tiles import Tiles, add_tile_gradient, predict_tile, sources, tiled, weighted_sum
+from pymcmcpack.samplers.tiles import Tiles, add_tile_gradient, predict_tile, prefetch, sources, tiled, weighted_sum
+
+_CACHED_TILES = 100  # fewer stay in the cache from one pass to the next
 
 
 class Rows(NamedTuple):
@@ -53,12 +55,22 @@ def set_inputs(rows: Rows, fixed: Floats, scratch: Scratch) -> None:
 
 @helper
 def predict(rows: Rows, tile: int, effects: Floats, scratch: Scratch) -> None:
-    predict_tile(rows.tiles, tile, scratch.inputs, scratch.eta)
+    tiles, coming = rows.tiles, tile + 1
+    far = len(tiles.y) > max(coming, _CACHED_TILES)
+    predict_tile(tiles, tile, scratch.inputs, scratch.eta)
+    if far:  # in two lots, as the processor can wait for only so many loads at once
+        prefetch(tiles.X, coming)
+        prefetch(tiles.offset, tiles.offset_source[coming, 0])
     for entry in range(len(rows.channels)):
         eta, index = scratch.eta[rows.channels[entry]], rows.places[tile, entry]
         values = rows.values[rows.values_source[tile, entry], entry]
         for i in span(len(eta)):
             eta[i] += values[i] * effects[index[i]]
+    if far:
+        prefetch(tiles.y, coming)
+        prefetch(tiles.weights, tiles.weights_source[coming])
+        prefetch(rows.places, coming)
+        prefetch(rows.values, rows.values_source[coming, -1])
 
 
 @helper
