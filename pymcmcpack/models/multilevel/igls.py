@@ -20,7 +20,8 @@ from pymcmcpack.reports.table import Row, Table
 from pymcmcpack.reports.text import count, rounded
 from pymcmcpack.results.parameters import Entry
 from pymcmcpack.samplers.blas import single_threaded_blas
-from pymcmcpack.samplers.multilevel.maximum import Maximum, maximise
+from pymcmcpack.samplers.multilevel.maximum import maximise
+from pymcmcpack.samplers.multilevel.profile import Maximum
 from pymcmcpack.samplers.multilevel.standard_errors import covariance_errors, fixed_covariance
 
 

@@ -62,7 +62,7 @@ def rough_estimate(problem: Problem) -> Estimate:
             resolution(problem, quadratic), 1 if problem.likelihood.family.discrete else np.inf
         )
         variances = np.maximum(np.bincount(strip, x[: problem.effects] ** 2) / determined, floor)
-        if abs(np.log(np.r_[variances, residual] / before)).max(initial=0) < 0.1 and gain < problem.size / 10:
+        if abs(np.log(np.r_[variances, residual] / before)).max(initial=0) < 0.1 and gain < problem.size / 20:
             break
     return Estimate(x, np.diag(variances), residual, quadratic)
 
@@ -70,14 +70,11 @@ def rough_estimate(problem: Problem) -> Estimate:
 def newton_step(
     problem: Problem, quadratic: Quadratic, x: Floats, effects_precision: sparse.sparray, residual: float = 1.0
 ) -> tuple[Floats, float]:
-    """Towards the mode of x given the covariances, by conjugate gradients. Also returns the predicted gain."""
+    """Towards the mode of x given the covariances, by conjugate gradients. Also returns the gain."""
     count, root = problem.effects, problem.prior_matrix
 
     def prior_times(v: Floats) -> Floats:
         return np.concatenate([effects_precision @ v[:count], root @ v[count:] @ root])
-
-    def height(v: Floats) -> float:
-        return problem.log_density(v) - v[:count] @ (effects_precision @ v[:count]) / 2
 
     gradient = (quadratic.linear - quadratic.times(x)) / residual - prior_times(x)
     gradient[count:] -= problem.prior_origin @ root
@@ -93,8 +90,18 @@ def newton_step(
         return x + step, 0.0
     if not step @ gradient > 0:  # the density isn't concave here
         step = scale**2 * gradient
+    return uphill(problem, effects_precision, x, step)
+
+
+def uphill(problem: Problem, effects_precision: sparse.sparray, x: Floats, step: Floats) -> tuple[Floats, float]:
+    """Halve a step until it raises the density of x given the covariances. Returns the new x and the gain."""
+
+    def height(v: Floats) -> float:
+        return problem.log_density(v) - v[: problem.effects] @ (effects_precision @ v[: problem.effects]) / 2
+
     start = height(x)
     for halvings in range(40):
-        if height(x + step / 2**halvings) >= start:
-            return x + step / 2**halvings, float(step @ gradient)
+        with np.errstate(all="ignore"):
+            if (gain := height(x + step / 2**halvings) - start) >= 0:
+                return x + step / 2**halvings, gain
     return x, 0.0

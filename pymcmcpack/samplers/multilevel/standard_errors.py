@@ -3,7 +3,7 @@
 import numpy as np
 
 from pymcmcpack.arrays import Floats
-from pymcmcpack.samplers.multilevel.maximum import Maximum
+from pymcmcpack.samplers.multilevel.profile import Maximum
 
 _STEP = 0.02  # in rough standard errors
 

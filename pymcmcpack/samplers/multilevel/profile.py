@@ -1,0 +1,129 @@
+"""The profiled deviance of a quadratic, in the form of Bates, Maechler, Bolker and Walker (2015).
+
+It stays regular when a covariance matrix is singular.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+
+from pymcmcpack.arrays import Floats, Ints
+from pymcmcpack.samplers.multilevel.problem import Problem
+from pymcmcpack.samplers.multilevel.rough import Estimate, resolution
+from pymcmcpack.samplers.multilevel.structure import Placed
+
+
+class Solution(NamedTuple):
+    log_det: float
+    squares: float  # penalised, at the best x; only differences have a meaning unless the problem is least squares
+    x: Floats
+    fixed_information: Floats
+
+
+class Profile:
+    """The deviance as a function of the Cholesky factors of some terms' covariances, over the residual variance.
+
+    Other terms' effects stay at their estimates.
+    """
+
+    def __init__(self, problem: Problem, estimate: Estimate, terms: list[Placed], restricted: bool = False) -> None:
+        self.problem, self.estimate, self.terms, self.restricted = problem, estimate, terms, restricted
+        structure, quadratic = problem.structure, estimate.quadratic
+        self.free = np.concatenate([np.empty(0, int), *(np.r_[placed.effects] for placed in terms)])
+        self.held = np.r_[estimate.x[: problem.effects], np.zeros(problem.fixed)]
+        self.held[self.free] = 0
+        self.places = lower_places(terms)
+        self.among_effects = quadratic.among_effects[self.free][:, self.free].tocsc()
+        linear = quadratic.linear - quadratic.times(self.held)
+        self.right = np.column_stack([quadratic.across.T[self.free], linear[self.free]])
+        # A least-squares estimate ignores the coefficients' prior, but for a trace that settles collinear columns.
+        weight = 1e-9 * problem.unit**2 if problem.exact else 1.0
+        fixed_linear = linear[problem.effects :] - weight * problem.prior_origin @ problem.prior_matrix
+        among_fixed = quadratic.among_fixed + weight * problem.prior_matrix.T @ problem.prior_matrix
+        squares = problem.residual_squares(self.held) if problem.exact else 0.0
+        self.corner = np.block([[among_fixed, fixed_linear[:, None]], [fixed_linear, squares]])
+        self.rows = problem.likelihood.weights.sum() - restricted * problem.fixed
+
+        effects = [np.flatnonzero(structure.strip_of[self.free] == strip) for strip in self.places.ravel()]
+        self.levels = np.array([len(own) for own in effects[::2]], int)
+        cells = [np.concatenate([np.empty(0, int), *effects[side::2]]) for side in (0, 1)]
+        numbers = np.repeat(np.arange(1.0, len(self.places) + 1), self.levels)
+        self.pattern = sparse.csc_array((numbers, cells), shape=self.among_effects.shape)
+        self.identity = sparse.eye_array(len(self.free), format="csc")
+
+    def solve(self, theta: Floats) -> Solution:
+        spread = self.pattern.copy()
+        spread.data = theta[spread.data.astype(int) - 1]
+        matrix = sparse.csc_array(spread.T @ (self.among_effects @ spread)) + self.identity
+        factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        right = spread.T @ self.right
+        solved = factors.solve(right)
+        corner = self.corner - right.T @ solved
+        information, fixed = corner[:-1, :-1], np.linalg.solve(corner[:-1, :-1], corner[:-1, -1])
+        x = self.held.copy()
+        x[self.free], x[self.problem.effects :] = spread @ (solved[:, -1] - solved[:, :-1] @ fixed), fixed
+        log_det = np.log(abs(factors.U.diagonal())).sum()
+        if self.restricted:  # in the user's coefficients, as lme4 reports it
+            log_det += np.linalg.slogdet(information)[1] - 2 * self.problem.ellipse.log_volume
+        return Solution(float(log_det), float(corner[-1, -1] - corner[-1, :-1] @ fixed), x, information)
+
+    def deviance(self, theta: Floats, residual_variance: float | None = None) -> float:
+        """The residual variance is profiled out unless it is given."""
+        log_det, squares, *_ = self.solve(theta)
+        if not self.problem.exact:
+            return log_det + squares
+        variance = residual_variance or max(squares, 1e-300) / self.rows
+        return log_det + self.rows * np.log(2 * np.pi * variance) + squares / variance
+
+    def covariance(self, theta: Floats, residual_variance: float) -> Floats:
+        lower = np.zeros_like(self.estimate.covariance)
+        lower[tuple(self.places.T)] = theta
+        free = np.isin(np.arange(len(lower)), self.places)
+        return np.where(np.outer(free, free), residual_variance * lower @ lower.T, self.estimate.covariance)
+
+    def theta_near(self, floors: Floats) -> Floats:
+        """That of the estimate, with each strip's relative variance raised by its floor."""
+        relative = self.estimate.covariance / self.estimate.residual_variance
+        return np.linalg.cholesky(relative + np.diag(floors))[tuple(self.places.T)]
+
+    def maximise(self, tolerance: float, reach: float = np.inf) -> "Maximum":
+        """`tolerance` is roughly in standard errors. No element of theta moves further than `reach`."""
+        from scipy.optimize import minimize
+
+        smallest, strips = resolution(self.problem, self.estimate.quadratic), self.places[:, 0]
+        relative = self.estimate.covariance.diagonal() / self.estimate.residual_variance
+        errors = np.sqrt(relative[strips] / self.levels + smallest[strips] / 2)
+        centre, theta = self.theta_near(1e-8 * smallest), self.theta_near(smallest / 100)  # zero is a saddle
+        if len(theta):
+            best = minimize(
+                lambda z: self.deviance(centre + errors * z) / 2,
+                (theta - centre) / errors,
+                method="L-BFGS-B",
+                jac="3-point" if tolerance < 1e-3 else None,
+                bounds=np.outer(reach / errors, [-1, 1]),
+                options={"gtol": tolerance, "ftol": 1e-15, "eps": 1e-4, "finite_diff_rel_step": 1e-3},
+            )
+            theta = centre + errors * best.x
+        solution = self.solve(theta)
+        variance = solution.squares / self.rows if self.problem.exact else 1.0
+        estimate = Estimate(solution.x, self.covariance(theta, variance), variance, self.estimate.quadratic)
+        return Maximum(estimate, self, theta, errors, self.deviance(theta))
+
+
+@dataclass(frozen=True)
+class Maximum:
+    estimate: Estimate
+    profile: Profile
+    theta: Floats
+    rough_errors: Floats  # of theta
+    deviance: float
+    converged: bool = True
+
+
+def lower_places(terms: list[Placed]) -> Ints:
+    """The strips (row, column) of each free element of the terms' covariance matrices."""
+    blocks = [range(p.strips.start + b.start, p.strips.start + b.stop) for p in terms for b in p.blocks]
+    return np.array([(i, j) for block in blocks for i in block for j in block if j <= i], int).reshape(-1, 2)
