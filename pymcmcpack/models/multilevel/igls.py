@@ -84,7 +84,7 @@ def igls(
         problem, start = first_estimate(design, chosen, flat, extra_priors_of(chosen, {}), {}, chosen.least_squares)
         found = maximise(problem, start, problem.structure.in_place, 1e-5, one_of("reml", reml, (False, True)))
         if not found.converged:
-            warn("The quasi-likelihood iterations did not settle. Use mcmc_multilevel.", ConvergenceWarning)
+            warn("The search for the estimates did not settle. Use mcmc_multilevel.", ConvergenceWarning)
         return _estimates(design, found)
 
 

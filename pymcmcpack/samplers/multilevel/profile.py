@@ -15,6 +15,8 @@ from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.rough import Estimate, resolution
 from pymcmcpack.samplers.multilevel.structure import Placed
 
+_STEP = 2e-4  # of a finite difference, in rough standard errors
+
 
 class Solution(NamedTuple):
     log_det: float
@@ -97,20 +99,30 @@ class Profile:
         relative = self.estimate.covariance.diagonal() / self.estimate.residual_variance
         errors = np.sqrt(relative[strips] / self.levels + smallest[strips] / 2)
         centre, theta = self.theta_near(1e-8 * smallest), self.theta_near(smallest / 100)  # zero is a saddle
+        converged = True
+
+        def height_and_slopes(z: Floats) -> tuple[float, Floats]:
+            at, steps = centre + errors * z, _STEP * np.diag(errors)
+            height, ahead = self.deviance(at), np.array([self.deviance(at + step) for step in steps])
+            if tolerance > 10 * _STEP:
+                return height / 2, (ahead - height) / (2 * _STEP)
+            return height / 2, (ahead - [self.deviance(at - step) for step in steps]) / (4 * _STEP)
+
         if len(theta):
+            bounds, options = np.outer(reach / errors, [-1, 1]), {"gtol": tolerance, "ftol": 0, "maxls": 8}
             best = minimize(
-                lambda z: self.deviance(centre + errors * z) / 2,
+                height_and_slopes,
                 (theta - centre) / errors,
                 method="L-BFGS-B",
-                jac="3-point" if tolerance < 1e-3 else None,
-                bounds=np.outer(reach / errors, [-1, 1]),
-                options={"gtol": tolerance, "ftol": 1e-15, "eps": 1e-4, "finite_diff_rel_step": 1e-3},
+                jac=True,
+                bounds=bounds,
+                options=options,
             )
-            theta = centre + errors * best.x
+            theta, converged = centre + errors * best.x, bool((abs(best.jac) < 0.05).all())
         solution = self.solve(theta)
         variance = solution.squares / self.rows if self.problem.exact else 1.0
         estimate = Estimate(solution.x, self.covariance(theta, variance), variance, self.estimate.quadratic)
-        return Maximum(estimate, self, theta, errors, self.deviance(theta))
+        return Maximum(estimate, self, theta, errors, self.deviance(theta), converged)
 
 
 @dataclass(frozen=True)
@@ -120,7 +132,7 @@ class Maximum:
     theta: Floats
     rough_errors: Floats  # of theta
     deviance: float
-    converged: bool = True
+    converged: bool
 
 
 def lower_places(terms: list[Placed]) -> Ints:
