@@ -1,6 +1,7 @@
 """Small dense linear algebra for compiled code, where `np.linalg` would take ten seconds to compile.
 
-Each function works in place on the lower triangle of the block `matrix[low:high, low:high]`.
+Each function works in place on the lower triangle of the block `matrix[low:high, low:high]`. Called from Python,
+the first three take many matrices at once, along further axes.
 """
 
 import math
@@ -23,8 +24,8 @@ def cholesky(matrix: Floats, low: int, high: int) -> float:
             total = matrix[i, j]
             for k in range(low, j):
                 total -= matrix[i, k] * matrix[j, k]
-            matrix[i, j] = total / matrix[j, j] if j < i else math.sqrt(abs(total))
-        log_det += math.log(matrix[i, i])
+            matrix[i, j] = total / matrix[j, j] if j < i else np.sqrt(abs(total))
+        log_det += np.log(matrix[i, i])
     return log_det
 
 

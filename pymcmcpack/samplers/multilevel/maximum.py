@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.multilevel.problem import Problem, Quadratic
 from pymcmcpack.samplers.multilevel.profile import Maximum, Profile
 from pymcmcpack.samplers.multilevel.rough import Estimate, resolution, uphill
+from pymcmcpack.samplers.multilevel.shrinkage import by_level
 from pymcmcpack.samplers.multilevel.structure import Placed
 
 _MOST_CROSSED_EFFECTS = 300  # beyond the largest nest; the factorisation is dense in these
@@ -44,7 +44,7 @@ def _about_the_mode(profile: Profile, start: Estimate, negligible: float) -> Pro
     """The same profile, but expanded about the mode of x given the start's covariances."""
     problem, x = profile.problem, start.x
     floors = 1e-6 * resolution(problem, start.quadratic)
-    precision = _effects_precision(problem, start.covariance + np.diag(floors))
+    precision = by_level(np.linalg.inv(start.covariance + np.diag(floors)), problem.structure.in_place)
     for _ in range(_MOST_NEWTON_STEPS):
         near = replace(start, x=x, quadratic=_concave_expansion(problem, x))
         profile = Profile(problem, near, profile.terms, profile.restricted)
@@ -62,12 +62,6 @@ def _concave_expansion(problem: Problem, x: Floats) -> Quadratic:
         information[channels:, :channels] = information[:channels, channels:] = 0
         information[channels:] *= np.sign(information[channels:].sum())
     return problem.quadratic(x, likelihood.slopes(*at), information)
-
-
-def _effects_precision(problem: Problem, covariance: Floats) -> sparse.sparray:
-    precision, terms = np.linalg.inv(covariance), problem.structure.in_place
-    blocks = [sparse.kron(precision[p.strips, p.strips], sparse.eye_array(p.term.levels)) for p in terms]
-    return sparse.block_diag(blocks, "csr") if blocks else sparse.csr_array((0, 0))
 
 
 def regular_maximum(problem: Problem, start: Estimate) -> Estimate:

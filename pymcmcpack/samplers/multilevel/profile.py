@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.rough import Estimate, resolution
+from pymcmcpack.samplers.multilevel.shrinkage import Shrinkage
 from pymcmcpack.samplers.multilevel.structure import Placed
 
 _STEP = 2e-4  # of a finite difference, in rough standard errors
@@ -34,13 +33,13 @@ class Profile:
     def __init__(self, problem: Problem, estimate: Estimate, terms: list[Placed], restricted: bool = False) -> None:
         self.problem, self.estimate, self.terms, self.restricted = problem, estimate, terms, restricted
         structure, quadratic = problem.structure, estimate.quadratic
-        self.free = np.concatenate([np.empty(0, int), *(np.r_[placed.effects] for placed in terms)])
         self.held = np.r_[estimate.x[: problem.effects], np.zeros(problem.fixed)]
-        self.held[self.free] = 0
+        for placed in terms:
+            self.held[placed.effects] = 0
         self.places = lower_places(terms)
-        self.among_effects = quadratic.among_effects[self.free][:, self.free].tocsc()
+        self.shrinkage = Shrinkage(quadratic.among_effects, terms, structure.strips)
         linear = quadratic.linear - quadratic.times(self.held)
-        self.right = np.column_stack([quadratic.across.T[self.free], linear[self.free]])
+        self.right = np.vstack([quadratic.across, linear[: problem.effects]]).T
         # A least-squares estimate ignores the coefficients' prior, but for a trace that settles collinear columns.
         weight = 1e-9 * problem.unit**2 if problem.exact else 1.0
         fixed_linear = linear[problem.effects :] - weight * problem.prior_origin @ problem.prior_matrix
@@ -49,25 +48,16 @@ class Profile:
         self.corner = np.block([[among_fixed, fixed_linear[:, None]], [fixed_linear, squares]])
         self.rows = problem.likelihood.weights.sum() - restricted * problem.fixed
 
-        effects = [np.flatnonzero(structure.strip_of[self.free] == strip) for strip in self.places.ravel()]
-        self.levels = np.array([len(own) for own in effects[::2]], int)
-        cells = [np.concatenate([np.empty(0, int), *effects[side::2]]) for side in (0, 1)]
-        numbers = np.repeat(np.arange(1.0, len(self.places) + 1), self.levels)
-        self.pattern = sparse.csc_array((numbers, cells), shape=self.among_effects.shape)
-        self.identity = sparse.eye_array(len(self.free), format="csc")
+    def lower(self, theta: Floats) -> Floats:
+        lower = np.zeros_like(self.estimate.covariance)
+        lower[tuple(self.places.T)] = theta
+        return lower
 
     def solve(self, theta: Floats) -> Solution:
-        spread = self.pattern.copy()
-        spread.data = theta[spread.data.astype(int) - 1]
-        matrix = sparse.csc_array(spread.T @ (self.among_effects @ spread)) + self.identity
-        factors = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-        right = spread.T @ self.right
-        solved = factors.solve(right)
-        corner = self.corner - right.T @ solved
+        log_det, solved = self.shrinkage.solve(self.lower(theta), self.right)
+        corner = self.corner - self.right.T @ solved
         information, fixed = corner[:-1, :-1], np.linalg.solve(corner[:-1, :-1], corner[:-1, -1])
-        x = self.held.copy()
-        x[self.free], x[self.problem.effects :] = spread @ (solved[:, -1] - solved[:, :-1] @ fixed), fixed
-        log_det = np.log(abs(factors.U.diagonal())).sum()
+        x = self.held + np.concatenate([solved[:, -1] - solved[:, :-1] @ fixed, fixed])
         if self.restricted:  # in the user's coefficients, as lme4 reports it
             log_det += np.linalg.slogdet(information)[1] - 2 * self.problem.ellipse.log_volume
         return Solution(float(log_det), float(corner[-1, -1] - corner[-1, :-1] @ fixed), x, information)
@@ -81,8 +71,7 @@ class Profile:
         return log_det + self.rows * np.log(2 * np.pi * variance) + squares / variance
 
     def covariance(self, theta: Floats, residual_variance: float) -> Floats:
-        lower = np.zeros_like(self.estimate.covariance)
-        lower[tuple(self.places.T)] = theta
+        lower = self.lower(theta)
         free = np.isin(np.arange(len(lower)), self.places)
         return np.where(np.outer(free, free), residual_variance * lower @ lower.T, self.estimate.covariance)
 
@@ -95,9 +84,9 @@ class Profile:
         """`tolerance` is roughly in standard errors. No element of theta moves further than `reach`."""
         from scipy.optimize import minimize
 
-        smallest, strips = resolution(self.problem, self.estimate.quadratic), self.places[:, 0]
+        smallest = resolution(self.problem, self.estimate.quadratic)
         relative = self.estimate.covariance.diagonal() / self.estimate.residual_variance
-        errors = np.sqrt(relative[strips] / self.levels + smallest[strips] / 2)
+        errors = np.sqrt(relative / np.bincount(self.problem.structure.strip_of) + smallest / 2)[self.places[:, 0]]
         centre, theta = self.theta_near(1e-8 * smallest), self.theta_near(smallest / 100)  # zero is a saddle
         converged = True
 
