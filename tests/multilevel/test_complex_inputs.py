@@ -66,3 +66,13 @@ def test_what_a_model_cannot_give_is_refused():
         mp.impute(multilevel())
     with pytest.raises(ValueError, match="multivariate"):
         mp.igls("cbind(y, c) ~ x + (1 | school)", DATA)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_total_that_differs_only_by_its_groups_is_refused(seed):
+    rng = np.random.default_rng(seed)
+    g, h, (x, a, b) = rng.integers(12, size=300), rng.integers(9, size=300), rng.normal(size=(3, 300))
+    total = a + b + rng.normal(size=12)[g] * x + rng.normal(size=9)[h]
+    data = {"a": a, "b": b, "total": total, "x": x, "g": g, "h": h}
+    with pytest.raises(mp.ImproperPosteriorError, match="singular: a, b, total"):
+        mp.mcmc_multilevel("cbind(a, b, total) ~ x + (1 + x | g) + (1 | h)", data)

@@ -1,10 +1,12 @@
 """The prior on the level-1 covariance matrix of a multivariate response."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
+from scipy.sparse.linalg import lsmr
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing, number
@@ -13,8 +15,10 @@ from pymcmcpack.families.multivariate import MultivariateNormal
 from pymcmcpack.formula import Design
 from pymcmcpack.models.designs import response_of
 from pymcmcpack.models.multilevel.model import first_estimate
+from pymcmcpack.models.multilevel.terms import engine_terms
 from pymcmcpack.priors import NormalPrior, normal_prior
 from pymcmcpack.priors.normal import square_matrix
+from pymcmcpack.samplers.multilevel.structure import Structure
 from pymcmcpack.samplers.propriety import require_full_rank
 
 _DEPENDENT = 1e-9  # the least share of any combination's variance that must be left at level 1
@@ -33,21 +37,30 @@ def with_covariance_prior(
         )
     prior = normal_prior(b0, B0, family.predictor(design).labels)
     _require_rows_for_each(design, family, prior)
-    _require_free_of_predictors(design, family)
+    _require_free_of_predictors(design, family, adjacency)
     problem, found = first_estimate(design, family, prior, lambda _: family.extra_priors, adjacency, exact=False)
     estimate = family.covariance(problem.eta_and_phi(found.x)[1])
     _require_regular(estimate, family)
     return family.with_prior(df, df * estimate if scale is None else scale, estimate)
 
 
-def _require_free_of_predictors(design: Design, family: MultivariateNormal) -> None:
-    """The usual cause of a singular matrix, found before it can derail the search for a first estimate."""
+def _require_free_of_predictors(design: Design, family: MultivariateNormal, adjacency: Mapping[str, Any]) -> None:
+    """Finds a singular matrix by least squares, before it can derail the search for a first estimate."""
     values = response_of(design).values - (0 if design.offset is None else design.offset[:, None])
-    complete = ~np.isnan(values).any(axis=1)
-    if complete.sum() > len(design.X.columns) + family.channels:
-        basis = np.linalg.qr(design.X.values[complete])[0]
-        residuals = values[complete] - basis @ (basis.T @ values[complete])
-        _require_regular(residuals.T @ residuals / len(residuals), family)
+    complete = np.flatnonzero(~np.isnan(values).any(axis=1))
+    spare = len(complete) - len(design.X.columns) - family.channels
+    if spare <= 0:
+        return
+    basis = np.linalg.qr(design.X.values[complete])[0]
+    residuals = values[complete] - basis @ (basis.T @ values[complete])
+    terms = [replace(term, channels=1) for term in engine_terms(design, family, adjacency)]
+    if 0 < sum(term.size * term.levels for term in terms) < spare:
+        groups = Structure(terms, np.ones(len(values))).designs[0][complete]
+        lengths = np.sqrt(groups.power(2).sum(axis=0))
+        both = sparse.hstack([basis, groups / np.where(lengths > 0, lengths, 1)], "csr")
+        for column in residuals.T:
+            column -= both @ lsmr(both, column, atol=1e-9, btol=1e-9, maxiter=200)[0]
+    _require_regular(residuals.T @ residuals / len(residuals), family)
 
 
 def _require_regular(covariance: Floats, family: MultivariateNormal) -> None:
