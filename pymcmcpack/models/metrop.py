@@ -14,8 +14,8 @@ from pymcmcpack.layout import Block, unpack
 from pymcmcpack.models.call import Call, model_function
 from pymcmcpack.priors.normal import by_label, square_matrix
 from pymcmcpack.results import Contents, Fit, group, stored_states
-from pymcmcpack.samplers.black_box.adaptive import tune_mixture
 from pymcmcpack.samplers.black_box.density import UserDensity
+from pymcmcpack.samplers.black_box.engine import tune_adaptive
 from pymcmcpack.samplers.black_box.survey import climb, require_decay
 from pymcmcpack.samplers.driver import Draws
 from pymcmcpack.samplers.ellipse import Ellipse
@@ -43,8 +43,8 @@ def mcmc_metrop(
 ) -> Fit:
     """Metropolis sampling from any density, as MCMCpack's MCMCmetrop1R.
 
-    A pilot run finds the density's scale, correlations and bounds. The chains then mix independent proposals from a
-    multivariate t with random-walk steps, taking bounded parameters on a log or logit scale. They explore the mode
+    A pilot run finds the density's scale, correlations and bounds. The chains then make independent proposals,
+    with random-walk steps as needed, taking bounded parameters on a log or logit scale. They explore the mode
     that `theta_init` leads to, and won't find another that a deep valley cuts off.
 
     Parameters
@@ -87,7 +87,10 @@ def mcmc_metrop(
         raise TypeError(f"`fun` must be a function of the parameters, not {type(fun).__name__}.")
     layout, start = _Layout.of(theta_init)
     bounds = layout.bound("lower", lower, -math.inf), layout.bound("upper", upper, math.inf)
-    density = UserDensity(_Bound(fun, layout, args), "fun", one_of("logfun", logfun, (True, False)), *bounds)
+    plain = not layout.named and len(layout.blocks[0].shape) == 1 and isinstance(args, tuple) and not args
+    density = UserDensity(
+        fun if plain else _Bound(fun, layout, args), "fun", one_of("logfun", logfun, (True, False)), *bounds
+    )
     _require_support(density, start, layout.labels)
     if call.earlier is not None:
         _require_same_density(density, call.earlier)
@@ -196,7 +199,7 @@ class _Metrop:
             top = climb(self.density, self.start)
             require_decay(self.density, top, self.layout.labels)
         if self.tune is None:
-            return tune_mixture(self.density, top, rng)
+            return tune_adaptive(self.density, top, rng)
         return RandomWalk(self.density, top, self.tune, self.start)
 
     def contents(self, kernel: Kernel, draws: Draws, rng: np.random.Generator) -> Contents:

@@ -14,8 +14,8 @@ from pymcmcpack.formula import Design
 from pymcmcpack.models.evidence import estimate_evidence
 from pymcmcpack.models.single_level import Regression
 from pymcmcpack.results import Contents
-from pymcmcpack.samplers.black_box.adaptive import tune_mixture
 from pymcmcpack.samplers.black_box.density import UserDensity
+from pymcmcpack.samplers.black_box.engine import tune_adaptive
 from pymcmcpack.samplers.black_box.survey import climb, require_decay
 from pymcmcpack.samplers.driver import Draws
 from pymcmcpack.samplers.single_level.engine import choose_kernel
@@ -75,7 +75,7 @@ class UserPriorRegression(Regression):
 
     def kernel(self, rng: np.random.Generator) -> TargetKernel:
         if self.tune is None and self.sampler == "auto":
-            return tune_mixture(self.target, self.mode, rng)
+            return tune_adaptive(self.target, self.mode, rng)
         target: Any = self.target
         return choose_kernel(target, self.mode, rng, "random_walk", self.tune, self.start)
 

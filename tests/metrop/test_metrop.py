@@ -9,6 +9,7 @@ import pymcmcpack as mp
 from pymcmcpack.samplers.black_box.adaptive import WithinBounds, tune_mixture
 from pymcmcpack.samplers.black_box.bounds import Unbounded
 from pymcmcpack.samplers.black_box.density import UserDensity
+from pymcmcpack.samplers.black_box.engine import tune_adaptive
 from pymcmcpack.samplers.black_box.patchwork import fit_patchwork
 from pymcmcpack.samplers.black_box.survey import climb
 from pymcmcpack.samplers.ellipse import Ellipse
@@ -70,6 +71,40 @@ def test_the_tuned_kernel_keeps_its_target():
         return point, kernel.run(rng, {"parameters": point}, 10)["parameters"][-1]
 
     assert_invariant(trial, 1000)
+
+
+def test_jumps_alone_keep_a_bounded_target():
+    target, marginal = UserDensity(lambda t: np.sum(2 * np.log(t) - t), "fun"), stats.gamma(3)
+    kernel = tune_adaptive(target, climb(target, np.ones(2)), np.random.default_rng(1))
+    assert isinstance(kernel.jumps, WithinBounds)
+
+    def trial(rng):
+        point = marginal.rvs(2, random_state=rng)
+        return point, kernel.run(rng, {"parameters": point}, 2)["parameters"][-1]
+
+    assert_invariant(trial, 1000)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_far_tails_of_a_cauchy_density(seed):
+    draws = mp.mcmc_metrop(DENSITIES["heavy tails"][0], [5], seed=seed).posterior["theta"].values[..., 0]
+    assert_moments((abs(draws) > 100).astype(float), 2 * stats.cauchy.sf(100), rounding=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("logged", [False, True])
+def test_a_density_that_is_all_rounding_error_far_out(logged, seed):
+    y = np.random.default_rng(0).binomial(30, np.random.default_rng(1).beta(2, 8, 20))
+
+    def by_logs(t):
+        a, b = np.exp(t)
+        terms = special.gammaln(a + y[:, None]) + special.gammaln(b + 30 - y[:, None]) - special.gammaln(a + b + 30)
+        return terms.sum(axis=0) - 20 * special.betaln(a, b) - 2.5 * np.log(a + b) + t[0] + t[1]
+
+    grid = np.reshape(np.meshgrid(*[np.linspace(-3, 12, 400)] * 2), (2, -1))
+    fun = by_logs if logged else lambda t: by_logs(np.log(t)) - np.log(t).sum()
+    draws = mp.mcmc_metrop(fun, [1, 2], mcmc=5000, seed=seed).posterior["theta"].values
+    assert_moments(draws if logged else np.log(draws), grid @ special.softmax(by_logs(grid)))
 
 
 def test_the_mixture_proposal_draws_from_its_own_density():

@@ -8,6 +8,7 @@ import numpy as np
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.black_box.bounds import Unbounded
 from pymcmcpack.samplers.black_box.patchwork import fit_patchwork
+from pymcmcpack.samplers.black_box.survey import has_heavy_tails
 from pymcmcpack.samplers.ellipse import Ellipse, StudentT
 from pymcmcpack.samplers.kernel import Arrays, Kernel
 from pymcmcpack.samplers.single_level.independence import Independence, Proposal, fit_proposal
@@ -44,6 +45,9 @@ class WithinBounds(TargetKernel):
         super().__init__(scale.bounded, kernel.ellipse, None)
         self.scale, self.kernel = scale, kernel
 
+    def start(self, rng: np.random.Generator) -> Arrays:
+        return {"parameters": self.scale.restored(self.kernel.start(rng)["parameters"])}
+
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         point, draws = state["parameters"], out["parameters"][:iterations]
         if self.scale.contains(point):
@@ -57,10 +61,6 @@ class WithinBounds(TargetKernel):
 
 def tune_mixture(target: Target, ellipse: Ellipse, rng: np.random.Generator) -> Mixture:
     """Independent jumps as far as a t or a mixture of them fits the density, and random walks for the rest."""
-    fitted = fit_proposal(target, ellipse, rng)
-    if fitted.autocorrelation_time < 2 and fitted.longest_stay < 3:
-        shares = [(0.9, Independence(target, fitted.proposal)), (0.1, _walk(target, fitted.proposal.ellipse))]
-        return Mixture(target, ellipse, shares)
     walk, draws = _pilot(target, ellipse, ellipse.centre, rng)
     few = draws[np.linspace(0, len(draws) - 1, 4).astype(int)]
     scale = Unbounded.found_from(target, few, np.linalg.norm(walk.ellipse.root, axis=1))
@@ -83,16 +83,17 @@ def _shares(target: Target, walk: RandomWalk, rng: np.random.Generator) -> list[
         if effective > 0.05:
             proposal, slowness = patchwork, 0.0
     jumps = 0.75 if slowness < 10 + 5 * ellipse.size else 0.2
-    wide = StudentT(Ellipse(ellipse.centre, 10 * ellipse.root), 2.1)
+    width, df = (10, 2.1) if has_heavy_tails(target, ellipse) else (3, 10.0)
+    wide = StudentT(Ellipse(ellipse.centre, width * ellipse.root), df)
     return [
         (jumps, Independence(target, proposal)),
-        (0.05, Independence(target, wide)),  # into and out of heavy tails
+        (0.05, Independence(target, wide)),  # into and out of the tails
         (0.9 - jumps, walk),
-        (0.05, _walk(target, ellipse, 0.15)),  # through narrow parts
+        (0.05, walk_on(target, ellipse, 0.15)),  # through narrow parts
     ]
 
 
-def _walk(target: Target, ellipse: Ellipse, factor: float = 1.0) -> RandomWalk:
+def walk_on(target: Target, ellipse: Ellipse, factor: float = 1.0) -> RandomWalk:
     return RandomWalk(target, ellipse, np.full(ellipse.size, factor * 2.38 / math.sqrt(ellipse.size)))
 
 
@@ -103,10 +104,10 @@ def _pilot(target: Target, ellipse: Ellipse, start: Floats, rng: np.random.Gener
     for window in _WINDOWS:
         batches = []
         for batch in range(window * min(4 + 2 * ellipse.size, 40)):
-            out = _walk(target, ellipse, factor).run(rng, state, _BATCH)
+            out = walk_on(target, ellipse, factor).run(rng, state, _BATCH)
             factor *= math.exp(4 * (out["accepted"].mean() - wanted) / math.sqrt(1 + batch))
             batches.append(out["parameters"])
         draws = np.concatenate(batches)
         earlier, ellipse = ellipse, ellipse.refitted(draws[None])
         factor *= math.exp((earlier.log_volume - ellipse.log_volume) / ellipse.size)
-    return _walk(target, ellipse, factor), draws
+    return walk_on(target, ellipse, factor), draws

@@ -15,6 +15,7 @@ from pymcmcpack.samplers.single_level.target import Target
 _MOST_STEPS, _MOST_RESCALINGS = 100, 100
 _DIFFERENCE = 0.02  # in spreads
 _RIDGE = 1e-12  # the width, over its length, of a ridge that only rounding brings to an end
+_HEAVY_FALL = 5.0  # of a log density, from 10 to 30 spreads out: a t with 4 degrees of freedom falls by about this
 _FAR, _LEAST_FALL = 1e6, 7.0  # so many spreads out, even a density like 1 / x has fallen by twice this
 
 
@@ -61,6 +62,19 @@ def require_decay(target: Target, ellipse: Ellipse, labels: Sequence[str]) -> No
             f"The density doesn't fall off along {listing(np.array(labels)[moved > 0.01 * moved.max()])}, so it can't "
             "be sampled. Add a proper prior, and check that the function gives the log density, not minus it."
         )
+
+
+def has_heavy_tails(target: Target, ellipse: Ellipse) -> bool:
+    """Whether the density falls only as a low power of the distance, along some parameter or axis.
+
+    Only then are very distant proposals worth their risk: out there a function's rounding errors can look like mass.
+    """
+    axes = [*np.diag(np.linalg.norm(ellipse.root, axis=1)), *ellipse.root.T]
+    for axis, sign in itertools.product(axes, (-1, 1)):
+        near, far = (probe(target, ellipse.centre + sign * distance * axis) for distance in (10, 30))
+        if far > near - _HEAVY_FALL - ellipse.size:
+            return True
+    return False
 
 
 def _reach(target: Target, ellipse: Ellipse, axis: Floats, height: float) -> float:

@@ -60,6 +60,14 @@ class MixtureOfT:
     ellipse: Ellipse
     components: tuple[Component, ...]
 
+    @classmethod
+    def of(cls, proposal: Proposal) -> "MixtureOfT":
+        if isinstance(proposal, MixtureOfT):
+            return proposal
+        assert isinstance(proposal, StudentT)
+        size, scale = proposal.ellipse.size, math.sqrt(1 - 2 / proposal.df)
+        return cls(proposal.ellipse, (Component(1.0, np.zeros(size), scale * np.eye(size), proposal.df),))
+
     def draw(self, rng: np.random.Generator, count: int) -> Floats:
         counts = rng.multinomial(count, [component.share for component in self.components])
         z = np.concatenate([c.draw(rng, n) for c, n in zip(self.components, counts, strict=True)], axis=1)
@@ -103,9 +111,7 @@ def improve_proposal(target: Target, first: StudentT, rng: np.random.Generator) 
     """Each mixture is judged on points that played no part in fitting it."""
     size = first.ellipse.size
     wide = Component(_SCOUTING_SHARE, np.zeros(size), 1.3 * np.eye(size), _WIDE_DF)
-    mixture = MixtureOfT(
-        first.ellipse, (Component(1.0, np.zeros(size), np.eye(size) * math.sqrt(1 - 2 / first.df), first.df),)
-    )
+    mixture = MixtureOfT.of(first)
     survey = _survey(target, mixture.with_component(wide), 2000 if target.cost < 5000 else 500, rng)
     best = survey.judge(first)
     for _ in range(_MOST_COMPONENTS - 1 if size <= _MOST_PARAMETERS else 0):
