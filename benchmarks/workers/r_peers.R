@@ -21,6 +21,32 @@ glmm <- function(fixed, ..., G = NULL, R = vague()) {
   cbind(fit$Sol, fit$VCV, fit$CP)
 }
 
+# The densities of densities.py, each with its start.
+logit_density <- function() {
+  X <- model.matrix(y ~ ., d)
+  y <- as.double(d$y)
+  list(start = numeric(ncol(X)), fun = function(beta) {
+    eta <- X %*% beta
+    sum(y * eta) - sum(log1p(exp(eta)))
+  })
+}
+
+gamma_density <- function() {
+  count <- nrow(d)
+  total <- sum(d$y)
+  log_total <- sum(log(d$y))
+  list(start = c(1, 1), fun = function(theta) {
+    shape <- theta[1]
+    rate <- theta[2]
+    if (min(shape, rate) <= 0) return(-Inf)
+    count * (shape * log(rate) - lgamma(shape)) + (shape - 1) * log_total - rate * total - log(shape * rate)
+  })
+}
+
+metrop <- function(density) {
+  MCMCmetrop1R(density$fun, density$start, burnin, mcmc, tune = 2.4 / sqrt(length(density$start)))
+}
+
 jags <- function(code, data, parameters) {
   load.module("glm", quiet = TRUE)
   seed <- list(.RNG.name = "base::Mersenne-Twister", .RNG.seed = 1)
