@@ -107,9 +107,10 @@ def mc_poisson_gamma(
     """
     counts, prior = _counts("y", y), _gamma(alpha, beta)
     posterior = _gamma(alpha + counts.sum(), beta + len(counts))
+    constant = special.gammaln(counts[counts > 1] + 1).sum()
 
     def log_likelihood(rate: Floats) -> Floats:
-        return special.xlogy(counts.sum(), rate) - len(counts) * rate - special.gammaln(counts + 1).sum()
+        return special.xlogy(counts.sum(), rate) - len(counts) * rate - constant
 
     model = {"model": "mc_poisson_gamma", "arguments": {"alpha": float(alpha), "beta": float(beta)}}
     return _fit(model, Block("lambda"), prior, posterior, log_likelihood, _observed(y, y=counts), mc, chains, seed)
@@ -239,7 +240,7 @@ def _vector(name: str, value: Any) -> Floats:
 
 def _counts(name: str, value: Any) -> Floats:
     values = _vector(name, value)
-    if (bad := (values < 0) | (values % 1 != 0)).any():
+    if (bad := (values < 0) | (values != np.floor(values))).any():
         raise ValueError(f"`{name}` must hold whole counts of 0 or more, not {values[bad][0]:g}.")
     return values
 
