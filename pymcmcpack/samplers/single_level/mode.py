@@ -22,18 +22,23 @@ def find_mode(posterior: Posterior, observations: int) -> Ellipse:
     require_bounded_spread(posterior.likelihood, posterior.prior, posterior.forms)
     with np.errstate(all="ignore"):
         ellipse = first_guess(posterior)
-        if not np.isfinite(_height(posterior, ellipse.centre)):
+        if not np.isfinite(height_at(posterior, ellipse.centre)):
             raise ValueError(
                 "The likelihood overflows wherever the search for the mode starts. Check that any offset is on the "
                 "link scale, as in offset(log(exposure)), and that `b0` suits the predictors' units."
             )
-        if posterior.likelihood.family.rounded(1.0) is None:
-            return climb(posterior, ellipse, _CLOSE_ENOUGH)
-        return _climb_corners(posterior, ellipse)
+        return ascend(posterior, ellipse)
+
+
+def ascend(posterior: Posterior, ellipse: Ellipse, near: bool = False) -> Ellipse:
+    """The mode above a start. `near` keeps to the start's own basin, which much smoothing would merge with others."""
+    if posterior.likelihood.family.rounded(1.0) is None:
+        return climb(posterior, ellipse, _CLOSE_ENOUGH)
+    return _climb_corners(posterior, ellipse, near)
 
 
 def climb(posterior: Posterior, ellipse: Ellipse, tolerance: float) -> Ellipse:
-    height, cleared = _height(posterior, ellipse.centre), False
+    height, cleared = height_at(posterior, ellipse.centre), False
     for _ in range(_MOST_STEPS):
         root, step = _newton_step(posterior, ellipse)
         point, new_height = _uphill(posterior, ellipse.centre, root @ step, height)
@@ -49,11 +54,12 @@ def climb(posterior: Posterior, ellipse: Ellipse, tolerance: float) -> Ellipse:
     return ellipse
 
 
-def _climb_corners(posterior: Posterior, ellipse: Ellipse) -> Ellipse:
+def _climb_corners(posterior: Posterior, ellipse: Ellipse, near: bool) -> Ellipse:
     """Smooth the corners less and less, until no more than the posterior's own spread smooths them."""
     rows, stand_in = posterior.likelihood, copy(posterior)
     eta, phi = posterior.basis.at(ellipse.centre)
-    width = max(float(abs(rows.y[0] - eta[0]).mean()), rows.family.unit(phi)) / 2
+    misfit = float(abs(rows.y[0] - eta[0]).mean())
+    width = min(misfit or np.inf, rows.family.unit(phi)) / 16 if near else max(misfit, rows.family.unit(phi)) / 2
     for _ in range(_MOST_WIDTHS):
         stand_in.likelihood = replace(rows, family=rows.family.rounded(width) or rows.family)
         ellipse = climb(stand_in, ellipse, 0.5)
@@ -100,10 +106,10 @@ def _newton_step(posterior: Posterior, ellipse: Ellipse) -> tuple[Floats, Floats
 def _uphill(posterior: Posterior, point: Floats, step: Floats, height: float) -> tuple[Floats, float]:
     for halvings in range(40):
         candidate = point + step / 2**halvings
-        if (new_height := _height(posterior, candidate)) >= height:
+        if (new_height := height_at(posterior, candidate)) >= height:
             return candidate, new_height
     return point, height
 
 
-def _height(posterior: Posterior, point: Floats) -> float:
+def height_at(posterior: Posterior, point: Floats) -> float:
     return posterior.likelihood.total(*posterior.basis.at(point)) + float(posterior.log_prior(point))
