@@ -11,6 +11,8 @@ from pymcmcpack.families.poisson import CountFamily
 from pymcmcpack.formula.design import Response
 from pymcmcpack.layout import Block
 
+_FAR = 300.0  # beyond this the log density is linear in eta, and the mean would soon overflow
+
 
 @dataclass(frozen=True)
 class NegativeBinomial(CountFamily):
@@ -25,10 +27,12 @@ class NegativeBinomial(CountFamily):
         error_slope = alpha * (stirling_error_slope(alpha + 1.0) + shift) - (alpha + 0.5) / (alpha + 1.0)
         error_slope = where(alpha > 1.0, alpha * stirling_error_slope(alpha), error_slope)
         for i in rows(eta):
-            count, mean = y[0, i], exp(eta[0, i])
+            held = where(eta[0, i] > _FAR, _FAR, where(eta[0, i] < -_FAR, -_FAR, eta[0, i]))
+            count, mean, beyond = y[0, i], exp(held), eta[0, i] - held
             shape, rate, some = alpha + count, alpha + mean, count > 0.0
-            log_frailty = log_ratio(shape, rate, count - mean)
-            by_count = count * log(shape / rate * mean / count) - 0.5 * log(shape / alpha)
+            log_frailty = log_ratio(shape, rate, count - mean) - where(beyond > 0.0, beyond, 0.0)
+            by_count = count * (log(shape / rate * mean / count) + where(beyond < 0.0, beyond, 0.0))
+            by_count -= 0.5 * log(shape / alpha)
             out[0, i] = alpha * log_frailty + where(some, by_count + stirling_error(shape) - error, 0.0)
             if slopes:
                 excess = (count - mean) / rate

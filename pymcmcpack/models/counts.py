@@ -154,7 +154,7 @@ def mcmc_negbin(
 def _note_lack_of_overdispersion(model: Regression) -> None:
     """By the sign of the score for 1 / alpha at 0."""
     rows = model.posterior.likelihood
-    mean = np.exp(model.posterior.basis.at(model.mode.centre)[0][0])
+    mean = np.exp(model.posterior.basis.at(model.mode.centre)[0][0].clip(max=300))  # its square must not overflow
     if rows.weights @ ((rows.y[0] - mean) ** 2 - rows.y[0]) < 0:
         warn(
             f"`{response_of(model.design).name}` varies no more than Poisson counts would, so the data set only a "

@@ -78,3 +78,14 @@ def test_a_strong_prior_that_agrees_gives_no_warning():
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         mp.mcmc_tobit("y ~ x", line(40, 1, 1, 1), b0=1, B0=100, **QUICK)
+
+
+def test_negative_binomial_mean_may_pass_the_largest_float():
+    """One far predictor and a firm prior put eta near 1000, which a small alpha makes cheap."""
+    x, y = np.r_[np.zeros(30), 1000], np.r_[np.zeros(28), 5, 900, 0]
+    fit = mp.mcmc_negbin("y ~ 0 + x", pd.DataFrame({"x": x, "y": y}), b0=1, B0=400, **EVIDENCE)
+    slope, log_alpha = np.linspace(0.6, 1.3, 351), np.linspace(-10, -1, 181)
+    alpha = np.exp(log_alpha)
+    joint = stats.nbinom.logpmf(y[:-1, None], alpha, alpha / (alpha + 1)).sum(axis=0)
+    joint = joint + alpha * (log_alpha - 1000 * slope[:, None]) + stats.norm.logpdf(slope, 1, 0.05)[:, None]
+    assert_matches_grid(fit, slope, log_alpha, joint + stats.betaprime.logpdf(alpha, 2, 2, scale=10) + log_alpha)
