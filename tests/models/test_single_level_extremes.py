@@ -8,7 +8,7 @@ import pytest
 from scipy import special, stats
 
 import pymcmcpack as mp
-from tests.support.moments import STANDARD_ERRORS, assert_moments
+from tests.support.moments import STANDARD_ERRORS, assert_moments, effective_size
 
 QUICK = {"mcmc": 2000, "seed": 1, "cores": 1}
 EVIDENCE = {"marginal_likelihood": "Chib95", **QUICK}
@@ -89,3 +89,10 @@ def test_negative_binomial_mean_may_pass_the_largest_float():
     joint = stats.nbinom.logpmf(y[:-1, None], alpha, alpha / (alpha + 1)).sum(axis=0)
     joint = joint + alpha * (log_alpha - 1000 * slope[:, None]) + stats.norm.logpdf(slope, 1, 0.05)[:, None]
     assert_matches_grid(fit, slope, log_alpha, joint + stats.betaprime.logpdf(alpha, 2, 2, scale=10) + log_alpha)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_extreme_quantile_of_few_rows_mixes(seed):
+    frame = line(8, 0, 1, 0.1)
+    fit = mp.mcmc_quantreg("y ~ x", frame, tau=0.001, **{**QUICK, "seed": seed})
+    assert effective_size(fit.posterior["beta"]).min() > 400

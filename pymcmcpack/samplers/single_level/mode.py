@@ -60,13 +60,17 @@ def _climb_corners(posterior: Posterior, ellipse: Ellipse, near: bool) -> Ellips
     eta, phi = posterior.basis.at(ellipse.centre)
     misfit = float(abs(rows.y[0] - eta[0]).mean())
     width = min(misfit or np.inf, rows.family.unit(phi)) / 16 if near else max(misfit, rows.family.unit(phi)) / 2
+    unit = rows.family.unit(phi)
     for _ in range(_MOST_WIDTHS):
         stand_in.likelihood = replace(rows, family=rows.family.rounded(width) or rows.family)
         ellipse = climb(stand_in, ellipse, 0.5)
         matching = _spread(posterior, ellipse.root) / np.sqrt(rows.rows) / 2
-        if width < 1.5 * matching:
+        # Smoothing inflates the scale, and the spread with it, most of all at an extreme quantile of few rows.
+        before, unit = unit, rows.family.unit(ellipse.centre[posterior.coefficients :])
+        settled = 0.6 < unit / before < 1 / 0.6
+        if settled and width < 1.5 * matching:
             break
-        width = max(width / 4, matching)
+        width = max(width / 4, matching if settled else 0)
     return ellipse
 
 
