@@ -96,3 +96,17 @@ def test_an_extreme_quantile_of_few_rows_mixes(seed):
     frame = line(8, 0, 1, 0.1)
     fit = mp.mcmc_quantreg("y ~ x", frame, tau=0.001, **{**QUICK, "seed": seed})
     assert effective_size(fit.posterior["beta"]).min() > 400
+
+
+def censored(rows, predictors, seen):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(rows, predictors))).add_prefix("x")
+    latent = frame["x0"] + rng.normal(size=rows)
+    return frame.assign(y=latent - np.sort(latent)[-seen - 1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_chain_sticks_at_its_start_under_heavy_censoring(seed):
+    run = {"mcmc": 200, "burnin": 0, "chains": 60, "cores": 1, "seed": seed}
+    fit = mp.mcmc_tobit("y ~ x0 + x1", censored(100, 2, seen=2), B0=1e-4, **run)
+    assert fit.sample_stats["accepted"].mean("draw").min() > 0.2

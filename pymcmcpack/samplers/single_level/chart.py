@@ -58,6 +58,11 @@ class ChartedIndependence(TargetKernel):
         super().__init__(chart.posterior, chart.mode, start)
         self.chart, self.inner, self.cost = chart, Independence(chart, proposal), chart.cost
 
+    def start(self, rng: np.random.Generator) -> Arrays:
+        # The mode's ellipse reaches places that the chart's proposal all but never does, where a chain would stick.
+        point = self.chart.restored(self.inner.start(rng)["parameters"][None])[0][0]
+        return self.with_chosen(point)
+
     def advance(self, rng: np.random.Generator, state: Arrays, out: Arrays, iterations: int) -> None:
         self.inner.advance(rng, {"parameters": self.chart.charted(state["parameters"])}, out, iterations)
         draws = out["parameters"][:iterations]

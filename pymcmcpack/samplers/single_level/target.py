@@ -30,7 +30,9 @@ class TargetKernel(Kernel):
         # Twice the posterior's spread, or the widest part of that which doesn't fall off a cliff.
         points = self.ellipse.point(np.outer([2, 1, 0.5, 0.1, 0], rng.standard_normal(self.ellipse.size)))
         heights = self.target.evaluate(points)[0]
-        point = points[np.argmax(heights >= heights[-1] - 20 - 4 * self.ellipse.size)]
+        return self.with_chosen(points[np.argmax(heights >= heights[-1] - 20 - 4 * self.ellipse.size)])
+
+    def with_chosen(self, point: Floats) -> Arrays:
         if self.chosen_start is not None:
             point = np.where(np.isnan(self.chosen_start), point, self.chosen_start)
         return {"parameters": point}
