@@ -19,6 +19,7 @@ from pymcmcpack.priors import UNIT_FREE, InverseGamma
 from pymcmcpack.results import Contents, Fit
 from pymcmcpack.results.reading import record
 from pymcmcpack.samplers.driver import Draws
+from pymcmcpack.samplers.propriety import warn_of_loose_scale
 from pymcmcpack.samplers.run import RunOptions
 from pymcmcpack.samplers.single_level.sandwich import Sandwich, sandwich
 from pymcmcpack.samplers.single_level.target import TargetKernel
@@ -94,6 +95,7 @@ def mcmc_quantreg(
         sampler=sampler,
         marginal_likelihood=marginal_likelihood,
     )
+    warn_of_loose_scale(model.posterior.likelihood, model.posterior.forms, "give `scale`")
     if scale is not None:
         return call.fit(model, **run)
     return call.fit(_Calibrated(model, tau, None if call.earlier is None else record(call.earlier, "sandwich")), **run)

@@ -14,6 +14,7 @@ from pymcmcpack.models.regress import residual_variance
 from pymcmcpack.models.single_level import Regression
 from pymcmcpack.priors import UNIT_FREE, residual_variance_prior
 from pymcmcpack.results import Fit
+from pymcmcpack.samplers.propriety import warn_of_loose_scale
 from pymcmcpack.samplers.run import RunOptions
 
 
@@ -84,6 +85,7 @@ def mcmc_tobit(
         sampler=sampler,
         marginal_likelihood=marginal_likelihood,
     )
+    warn_of_loose_scale(model.posterior.likelihood, model.posterior.forms, "give `c0` and `d0`")
     return call.fit(model, **run)
 
 

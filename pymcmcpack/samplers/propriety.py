@@ -4,7 +4,7 @@ import numpy as np
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import listing
-from pymcmcpack.exceptions import ImproperPosteriorError
+from pymcmcpack.exceptions import DataWarning, ImproperPosteriorError, warn
 from pymcmcpack.priors import NormalPrior
 from pymcmcpack.samplers.likelihood import Likelihood
 
@@ -44,6 +44,17 @@ def require_bounded_spread(likelihood: Likelihood, prior: NormalPrior, forms: Fl
             "Too few rows are informative (neither censored nor zero counts) to estimate "
             f"`{family.extra_blocks[0].name}` beside {free} coefficients with a flat prior, so the posterior is "
             "improper. Drop predictors, or give a proper prior with `B0`."
+        )
+
+
+def warn_of_loose_scale(likelihood: Likelihood, forms: Floats, remedy: str) -> None:
+    """Where the coefficients can fit each informative row exactly, the likelihood stays level as the scale shrinks."""
+    family, size = likelihood.family, likelihood.predictor.size
+    if size > family.most_flat_coefficients(likelihood.y, likelihood.weights, forms) - 0.5:
+        warn(
+            f"Too few rows are informative to estimate `{family.extra_blocks[0].name}` beside {size} coefficients. It "
+            f"may roam over its diffuse prior, and the chains may miss much of that. Drop predictors, or {remedy}.",
+            DataWarning,
         )
 
 

@@ -110,3 +110,13 @@ def test_no_chain_sticks_at_its_start_under_heavy_censoring(seed):
     run = {"mcmc": 200, "burnin": 0, "chains": 60, "cores": 1, "seed": seed}
     fit = mp.mcmc_tobit("y ~ x0 + x1", censored(100, 2, seen=2), B0=1e-4, **run)
     assert fit.sample_stats["accepted"].mean("draw").min() > 0.2
+
+
+def test_too_few_uncensored_rows_give_a_warning():
+    frame = censored(50, 2, seen=3)
+    with pytest.warns(mp.DataWarning, match="`sigma2`.*3 coefficients"):
+        mp.mcmc_tobit("y ~ x0 + x1", frame, B0=0.01, **QUICK)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", mp.DataWarning)
+        mp.mcmc_tobit("y ~ x0 + x1", frame, B0=0.01, c0=4, d0=4, **QUICK)
+        mp.mcmc_tobit("y ~ x0", frame, B0=0.01, **QUICK)
