@@ -8,6 +8,7 @@ import numpy as np
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import number
+from pymcmcpack.exceptions import DataWarning, warn
 from pymcmcpack.families import (
     AsymmetricLaplace,
 )
@@ -23,6 +24,8 @@ from pymcmcpack.samplers.propriety import warn_of_loose_scale
 from pymcmcpack.samplers.run import RunOptions
 from pymcmcpack.samplers.single_level.sandwich import Sandwich, sandwich
 from pymcmcpack.samplers.single_level.target import TargetKernel
+
+_FEWEST_BEYOND = 5
 
 
 @model_function()
@@ -96,9 +99,21 @@ def mcmc_quantreg(
         marginal_likelihood=marginal_likelihood,
     )
     warn_of_loose_scale(model.posterior.likelihood, model.posterior.forms, "give `scale`")
+    _warn_of_thin_tail(tau, float(model.posterior.likelihood.weights.sum()))
     if scale is not None:
         return call.fit(model, **run)
     return call.fit(_Calibrated(model, tau, None if call.earlier is None else record(call.earlier, "sandwich")), **run)
+
+
+def _warn_of_thin_tail(tau: float, rows: float) -> None:
+    """The line then rests on the outermost rows, wherever the quantile lies. Milder quantiles cover with few rows."""
+    beyond = rows * min(tau, 1 - tau)
+    if beyond < _FEWEST_BEYOND and not 0.1 <= tau <= 0.9:
+        warn(
+            f"Only about {beyond:.2g} of the {rows:.0f} rows should lie beyond the {tau:g} quantile. That is too few "
+            "to locate it, and the intervals will often miss it. Choose a `tau` nearer to 0.5.",
+            DataWarning,
+        )
 
 
 @dataclass(frozen=True)

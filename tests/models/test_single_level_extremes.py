@@ -120,3 +120,12 @@ def test_too_few_uncensored_rows_give_a_warning():
         warnings.simplefilter("error", mp.DataWarning)
         mp.mcmc_tobit("y ~ x0 + x1", frame, B0=0.01, c0=4, d0=4, **QUICK)
         mp.mcmc_tobit("y ~ x0", frame, B0=0.01, **QUICK)
+
+
+def test_a_quantile_with_few_rows_beyond_it_gives_a_warning():
+    frame = line(200, 0, 1, 1)
+    with pytest.warns(mp.DataWarning, match="about 2 of the 200 rows"):
+        mp.mcmc_quantreg("y ~ x", frame, tau=0.99, **QUICK)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", mp.DataWarning)
+        mp.mcmc_quantreg("y ~ x", frame.assign(w=10), tau=0.99, freq_weights="w", **QUICK)
