@@ -68,6 +68,9 @@ def model_table(
             require_same_data(observed)
     except ValueError:
         table.notes.append("These models differ in their rows or responses, so their DICs can't be compared.")
+    with_evidence = (fit.attrs for fit in named.values() if "log_marginal_likelihood" in fit.attrs)
+    if len({attrs.get("marginal_likelihood_flat") for attrs in with_evidence}) > 1:
+        table.notes.append("An ordinal model's marginal likelihood has an arbitrary constant that the others lack.")
     _relabel(table, labels or {})
     return table
 

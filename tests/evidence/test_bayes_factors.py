@@ -72,3 +72,7 @@ def test_flat_cutpoints_compare_only_with_their_like(base):
     assert mp.post_prob_mod(ordinal)["model1"] > 0.999
     with pytest.raises(ValueError, match="arbitrary constant"):
         mp.bayes_factor(ordinal[0], mp.mcmc_poisson("o ~ x", frame, **QUICK))
+    with pytest.raises(ValueError, match="responses differ"):
+        mp.bayes_factor(ordinal[0], mp.mcmc_oprobit("o ~ x", frame.assign(o=frame["o"].clip(0, 1)), **QUICK))
+    assert "arbitrary constant" in mp.model_table(ordinal[0], mp.mcmc_mnl("o ~ x", frame, **QUICK)).to_text()
+    assert "arbitrary constant" not in mp.model_table(*ordinal).to_text()
