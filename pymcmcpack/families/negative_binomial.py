@@ -27,12 +27,12 @@ class NegativeBinomial(CountFamily):
         error_slope = alpha * (stirling_error_slope(alpha + 1.0) + shift) - (alpha + 0.5) / (alpha + 1.0)
         error_slope = where(alpha > 1.0, alpha * stirling_error_slope(alpha), error_slope)
         for i in rows(eta):
-            held = where(eta[0, i] > _FAR, _FAR, where(eta[0, i] < -_FAR, -_FAR, eta[0, i]))
-            count, mean, beyond = y[0, i], exp(held), eta[0, i] - held
+            capped = where(eta[0, i] < _FAR, eta[0, i], _FAR)
+            held = where(capped > -_FAR, capped, -_FAR)
+            count, mean = y[0, i], exp(held)
             shape, rate, some = alpha + count, alpha + mean, count > 0.0
-            log_frailty = log_ratio(shape, rate, count - mean) - where(beyond > 0.0, beyond, 0.0)
-            by_count = count * (log(shape / rate * mean / count) + where(beyond < 0.0, beyond, 0.0))
-            by_count -= 0.5 * log(shape / alpha)
+            log_frailty = log_ratio(shape, rate, count - mean) - (eta[0, i] - capped)
+            by_count = count * (log(shape / rate * mean / count) + (capped - held)) - 0.5 * log(shape / alpha)
             out[0, i] = alpha * log_frailty + where(some, by_count + stirling_error(shape) - error, 0.0)
             if slopes:
                 excess = (count - mean) / rate

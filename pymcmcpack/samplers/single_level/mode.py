@@ -67,7 +67,7 @@ def _climb_corners(posterior: Posterior, ellipse: Ellipse, near: bool) -> Ellips
         matching = _spread(posterior, ellipse.root) / np.sqrt(rows.rows) / 2
         # Smoothing inflates the scale, and the spread with it, most of all at an extreme quantile of few rows.
         before, unit = unit, rows.family.unit(ellipse.centre[posterior.coefficients :])
-        settled = 0.6 < unit / before < 1 / 0.6
+        settled = 0.5 < unit / before < 2
         if settled and width < 1.5 * matching:
             break
         width = max(width / 4, matching if settled else 0)
