@@ -7,7 +7,6 @@ import numpy as np
 
 from pymcmcpack.arrays import Floats
 from pymcmcpack.checks import one_of
-from pymcmcpack.exceptions import ConvergenceWarning, warn
 from pymcmcpack.families import Family
 from pymcmcpack.formula import Design
 from pymcmcpack.layout import unpack
@@ -23,13 +22,11 @@ from pymcmcpack.models.evidence import estimate_evidence, evidence_method, flat_
 from pymcmcpack.priors import PositivePrior, by_label, normal_prior
 from pymcmcpack.results import Contents
 from pymcmcpack.samplers.driver import Draws
-from pymcmcpack.samplers.single_level.conflict import heaviest_mode
+from pymcmcpack.samplers.single_level.conflict import heaviest_mode, warn_of_other_modes
 from pymcmcpack.samplers.single_level.engine import SAMPLERS, choose_kernel
 from pymcmcpack.samplers.single_level.mode import find_mode
 from pymcmcpack.samplers.single_level.posterior import Posterior
 from pymcmcpack.samplers.single_level.target import TargetKernel
-
-_NEGLIGIBLE_SHARE = 0.001
 
 
 class Regression:
@@ -63,12 +60,7 @@ class Regression:
                 "`tune` scales the steps of the random walk: it must be positive, with no other `sampler`."
             )
         self.mode, elsewhere = heaviest_mode(self.posterior, find_mode(self.posterior, len(design.index)))
-        if elsewhere > _NEGLIGIBLE_SHARE:
-            warn(
-                "The prior conflicts with the data, so the posterior has more than one mode. The chains may miss about "
-                f"{elsewhere:.1%} of it. Check that `b0` and `B0` suit the units of the response and the predictors.",
-                ConvergenceWarning,
-            )
+        warn_of_other_modes(elsewhere)
 
     def _per_parameter(self, name: str, value: Any, default: float) -> Floats:
         given = by_label(name, value, self.predictor.beta_labels, default)

@@ -24,7 +24,8 @@ from pymcmcpack.priors.covariance import matrix_form
 from pymcmcpack.results import Contents
 from pymcmcpack.samplers.driver import Draws
 from pymcmcpack.samplers.multilevel.base import MultilevelKernel
-from pymcmcpack.samplers.multilevel.covariances import arrange_priors
+from pymcmcpack.samplers.multilevel.conflict import heaviest_estimate
+from pymcmcpack.samplers.multilevel.covariances import Priors, arrange_priors
 from pymcmcpack.samplers.multilevel.gaussian import Gaussian
 from pymcmcpack.samplers.multilevel.general import General
 from pymcmcpack.samplers.multilevel.maximum import regular_maximum
@@ -32,6 +33,7 @@ from pymcmcpack.samplers.multilevel.measurement import Mismeasured
 from pymcmcpack.samplers.multilevel.problem import Problem
 from pymcmcpack.samplers.multilevel.rotation import is_worth_rotating
 from pymcmcpack.samplers.multilevel.rough import Estimate, rough_estimate
+from pymcmcpack.samplers.single_level.conflict import warn_of_other_modes
 
 # From the level-1 variance, which makes a default unit-free, to a prior for each of the family's extras.
 ExtraPriors = Callable[[Any], Sequence[PositivePrior]]
@@ -81,25 +83,30 @@ class Multilevel:
             require_identified(group, placed, problem, priors, estimate)
         self.extra_priors = extra_priors(typical)
         problem.set_extra_priors(self.extra_priors)
-        self.problem, self.estimate, self.predictor = problem, estimate, problem.likelihood.predictor
-        self.first_x = problem.rotate(estimate.x, estimate.quadratic)
+        self.problem, self.predictor = problem, problem.likelihood.predictor
+        self.variance_priors = self._arranged_priors()
+        self.estimate, elsewhere = heaviest_estimate(problem, self.variance_priors, estimate)
+        warn_of_other_modes(elsewhere)
+        self.first_x = problem.rotate(self.estimate.x, self.estimate.quadratic)
         self.start = np.full(problem.fixed, np.nan)
         if beta_start is not None:
             self.start[: len(prior.labels)] = by_label("beta_start", beta_start, prior.labels, np.nan)
 
-    def kernel(self, rng: np.random.Generator) -> MultilevelKernel:
+    def _arranged_priors(self) -> Priors:
         problem, structure = self.problem, self.problem.structure
         forms = [
             [matrix_form(prior, size) for prior, size in zip(priors, placed.block_sizes, strict=True)]
             for priors, placed in zip(self.group_priors, structure.terms, strict=True)
         ]
-        start = self.first_x.copy(), self.estimate.root(problem)
-        kernel: MultilevelKernel
-        if problem.exact:
-            residual = matrix_form(self.extra_priors[0], 1), problem.likelihood.weights.sum()
-            kernel = Gaussian(problem, arrange_priors(structure, forms, residual), *start, rng)
-        else:
-            kernel = General(problem, arrange_priors(structure, forms, None), *start, rng, self.mismeasured)
+        if not problem.exact:
+            return arrange_priors(structure, forms, None)
+        return arrange_priors(
+            structure, forms, (matrix_form(self.extra_priors[0], 1), problem.likelihood.weights.sum())
+        )
+
+    def kernel(self, rng: np.random.Generator) -> MultilevelKernel:
+        given = self.problem, self.variance_priors, self.first_x.copy(), self.estimate.root(self.problem), rng
+        kernel = Gaussian(*given) if self.problem.exact else General(*given, self.mismeasured)
         kernel.chosen_start = self.start
         return kernel
 

@@ -11,8 +11,6 @@ from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.multilevel.level_one import expansion_given_variances, with_refitted_variances
 from pymcmcpack.samplers.multilevel.problem import Problem, Quadratic
 
-_ROUNDS = 12
-
 
 @dataclass(frozen=True)
 class Estimate:
@@ -36,8 +34,12 @@ def resolution(problem: Problem, quadratic: Quadratic) -> Floats:
     return np.sqrt(2 / levels) / information
 
 
-def rough_estimate(problem: Problem) -> Estimate:
-    """Alternate Newton steps in x with MacKay's (1992) update of a variance for each strip."""
+def rough_estimate(problem: Problem, start: Estimate | None = None) -> Estimate:
+    """Alternate Newton steps in x with MacKay's (1992) update of a variance for each strip.
+
+    From a `start` it goes on for longer, to tell a mode from a slow passage between two.
+    """
+    rounds, tolerance = (12, 0.1) if start is None else (100, 0.01)
     strip, rows = problem.structure.strip_of, problem.likelihood.weights.sum()
     x: Floats = np.zeros(problem.size)
     quadratic = problem.least_squares[0] if problem.exact else expansion_given_variances(problem, x)
@@ -45,7 +47,10 @@ def rough_estimate(problem: Problem) -> Estimate:
     variances: Floats = np.full(problem.structure.strips, 0.5)
     if not problem.likelihood.family.discrete:
         variances = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
-    for _ in range(_ROUNDS):
+    if start is not None:
+        x, variances, residual = start.x, start.covariance.diagonal(), start.residual_variance
+        quadratic = start.quadratic
+    for _ in range(rounds):
         before, prior = np.r_[variances, residual], problem.spatial.stiffness / variances[strip]
         x, gain = newton_step(problem, quadratic, x, sparse.diags_array(prior), residual)
         information = abs(quadratic.among_effects.diagonal()) / residual
@@ -62,7 +67,7 @@ def rough_estimate(problem: Problem) -> Estimate:
             resolution(problem, quadratic), 1 if problem.likelihood.family.discrete else np.inf
         )
         variances = np.maximum(np.bincount(strip, x[: problem.effects] ** 2) / determined, floor)
-        if abs(np.log(np.r_[variances, residual] / before)).max(initial=0) < 0.1 and gain < problem.size / 20:
+        if abs(np.log(np.r_[variances, residual] / before)).max(initial=0) < tolerance and gain < problem.size / 20:
             break
     return Estimate(x, np.diag(variances), residual, quadratic)
 

@@ -6,15 +6,20 @@ with a small spread, another near the prior's with a large one, and perhaps more
 
 from copy import copy
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
 from pymcmcpack.arrays import Floats
+from pymcmcpack.exceptions import ConvergenceWarning, warn
 from pymcmcpack.samplers.ellipse import Ellipse
 from pymcmcpack.samplers.single_level.mode import ascend, first_guess, height_at
 from pymcmcpack.samplers.single_level.posterior import Posterior
 
+Mode = TypeVar("Mode")
+
+_NEGLIGIBLE_SHARE = 0.001
 # Multiples of the prior's precision, whose modes lie along the way from the data's coefficients to the prior's.
 _WEAKEST, _OTHER_STRENGTHS = 0.01, (0.1, 0.3, 3, 10, 100, 1e4, 1e8, 1e16)
 
@@ -38,8 +43,28 @@ def heaviest_mode(posterior: Posterior, mode: Ellipse) -> tuple[Ellipse, float]:
                 found = ascend(posterior, start, near=True)
                 if all(_apart(found, known) for known in modes):
                     modes.append(found)
-        masses = special.softmax([height_at(posterior, each.centre) + each.log_volume for each in modes])
+        return heaviest_of(modes, [height_at(posterior, each.centre) + each.log_volume for each in modes])
+
+
+def heaviest_of(modes: list[Mode], log_masses: list[float]) -> tuple[Mode, float]:
+    masses = special.softmax(np.nan_to_num(log_masses, nan=-np.inf))
     return modes[masses.argmax()], float(1 - masses.max())
+
+
+def warn_of_other_modes(share: float) -> None:
+    if share > _NEGLIGIBLE_SHARE:
+        warn(
+            "The prior conflicts with the data, so the posterior has more than one mode. The chains may miss about "
+            f"{share:.1%} of it. Check that the coefficients' prior suits the units of the response and predictors.",
+            ConvergenceWarning,
+        )
+
+
+def tempered(posterior: Posterior, strength: float) -> Posterior:
+    """With a multiple of the prior's precision."""
+    other = copy(posterior)
+    other.prior = replace(posterior.prior, root=posterior.prior.root * np.sqrt(strength))
+    return other
 
 
 def _conflicts(posterior: Posterior, point: Floats) -> bool:
@@ -53,12 +78,10 @@ def _conflicts(posterior: Posterior, point: Floats) -> bool:
 
 
 def _start(posterior: Posterior, strength: float) -> Ellipse:
-    tempered = copy(posterior)
-    tempered.prior = replace(posterior.prior, root=posterior.prior.root * np.sqrt(strength))
-    guess = first_guess(tempered)
+    guess = first_guess(other := tempered(posterior, strength))
     if strength > 1:  # the root must suit the true prior, and the guess is near enough
         return Ellipse(guess.centre, first_guess(posterior).root)
-    return ascend(tempered, guess) if np.isfinite(height_at(tempered, guess.centre)) else guess
+    return ascend(other, guess) if np.isfinite(height_at(other, guess.centre)) else guess
 
 
 def _apart(first: Ellipse, second: Ellipse) -> bool:
