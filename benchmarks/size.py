@@ -17,7 +17,7 @@ import pymcmcpack as mp
 from . import simulate
 from .table import line
 
-COLUMNS, GROUP_SIZE, CORES_ROWS = 20, 10, 20_000
+COLUMNS, GROUP_SIZE, CORES_ROWS, PAIRS = 20, 10, 20_000, 7
 
 
 def regression(response: str, function: Callable[..., Any], rows: int) -> Callable[..., Any]:
@@ -39,14 +39,27 @@ MODELS = {
 }
 
 
-def measure(name: str, rows: int, cores: int | None = None) -> tuple[float, float]:
-    """Seconds, and the GiB at the peak of this process, the data frame and the libraries included."""
-    MODELS[name](2000)(mcmc=1000, seed=0)  # compiles
-    fit = MODELS[name](rows)
+def warmed(name: str, rows: int) -> Callable[..., Any]:
+    mp.dic(MODELS[name](2000)(mcmc=1000, seed=0))  # compiles and imports
+    return MODELS[name](rows)
+
+
+def seconds(fit: Callable[..., Any], cores: int | None = None) -> float:
     start = time.perf_counter()
     mp.dic(fit(seed=1, cores=cores))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak / 2**30
+    return time.perf_counter() - start
+
+
+def measure(name: str, rows: int) -> tuple[float, float]:
+    """Seconds, and the GiB at the peak of this process, the data frame and the libraries included."""
+    taken = seconds(warmed(name, rows))
+    return taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 2**30
+
+
+def second_core(name: str) -> float:
+    """The median gain over pairs of fits, which take turns so that both meet the same noise."""
+    fit = warmed(name, CORES_ROWS)
+    return float(np.median([seconds(fit, 1) / seconds(fit, 2) for _ in range(PAIRS)]))
 
 
 def main() -> None:
@@ -60,9 +73,9 @@ def main() -> None:
     with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
         for name in (name for name in MODELS if fnmatch(name, options.pattern)):
             small, large = (fresh.submit(measure, name, rows).result() for rows in sizes)
-            one, two = (fresh.submit(measure, name, CORES_ROWS, cores).result()[0] for cores in (1, 2))
-            costs = (f"{seconds:.1f} s, {peak:.2f} GiB" for seconds, peak in (small, large))
-            print(line(name, *costs, f"{large[0] / small[0]:.1f}", f"{one / two:.2f}x"), flush=True)
+            gain = fresh.submit(second_core, name).result()
+            costs = (f"{taken:.1f} s, {peak:.2f} GiB" for taken, peak in (small, large))
+            print(line(name, *costs, f"{large[0] / small[0]:.1f}", f"{gain:.2f}x"), flush=True)
 
 
 if __name__ == "__main__":
