@@ -160,7 +160,8 @@ def _criteria(fit: Fit) -> list[str]:
             f"DIC {found['DIC']:.2f} (Monte Carlo error {found['mcse']:.2f})"
         )
     if "log_marginal_likelihood" in fit.attrs:
-        notes.append(f"Log marginal likelihood {fit.attrs['log_marginal_likelihood']:.3f}")
+        caveat = ", up to the constant of a flat prior" if "marginal_likelihood_flat" in fit.attrs else ""
+        notes.append(f"Log marginal likelihood {fit.attrs['log_marginal_likelihood']:.3f}{caveat}")
     return notes
 
 
