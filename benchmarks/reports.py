@@ -1,6 +1,7 @@
 """Times what follows a fit: `python -m benchmarks.reports [--copies 10] [--loo] [pattern]`.
 
-The fit is the default random-slopes model of Exam. With `--copies`, each school appears that many times over.
+The fit is the default random-slopes model of Exam. With `--copies`, each school appears that many times over. Functions
+for other kinds of fit get simulated data of 500 rows for each copy.
 """
 
 import argparse
@@ -10,10 +11,13 @@ from collections.abc import Callable
 from typing import Any
 
 import matplotlib
+import numpy as np
 import pandas as pd
 from matplotlib import pyplot
 
 import pymcmcpack as mp
+
+from . import simulate
 
 
 def exam_fit(copies: int) -> Any:
@@ -45,6 +49,26 @@ def calls(fit: Any, loo: bool) -> dict[str, Callable[[], Any]]:
     }
 
 
+def other_calls(rows: int) -> dict[str, Callable[[], Any]]:
+    rng = np.random.default_rng(0)
+    data, series = simulate.bivariate(rng, rows, rows // 20), simulate.series(rng, "normal", rows, 2)
+    rivals = [mp.mcmc_regress(f"y ~ {x}", data, B0=1, marginal_likelihood="Chib95", seed=1) for x in ("1", "x1")]
+    gappy = mp.mcmc_multilevel("cbind(y, z) ~ x1 + (1 | g)", data, seed=1)
+    factors = mp.mcmc_factanal("~ .", simulate.items(rng, rows, 1, ["normal"] * 6), store_scores=True, seed=1)
+    breaks = mp.mcmc_regress_change("y ~ x1", series, m=2, B0=0.1, seed=1)
+    return {
+        "model_matrix": lambda: mp.model_matrix("y ~ x1 + g", data),
+        "bayes_factor": lambda: mp.bayes_factor(*rivals),
+        "post_prob_mod": lambda: mp.post_prob_mod(*rivals),
+        "extend, a regression": lambda: mp.extend(rivals[1]),
+        "impute": lambda: mp.impute(gappy),
+        "add_imputations": lambda: mp.add_imputations(gappy.sel()),
+        "plot_loadings": lambda: drawn(mp.plot_loadings(factors)),
+        "plot_scores": lambda: drawn(mp.plot_scores(factors)),
+        "plot_changepoints": lambda: drawn(mp.plot_changepoints(breaks)),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pattern", nargs="?", default="")
@@ -54,7 +78,7 @@ def main() -> None:
     options = parser.parse_args()
     matplotlib.use("Agg")
     print(f"{'':28}{'seconds':>8}{'CPU':>8}")
-    for name, call in calls(exam_fit(options.copies), options.loo).items():
+    for name, call in (calls(exam_fit(options.copies), options.loo) | other_calls(500 * options.copies)).items():
         times: list[tuple[float, float]] = []
         while options.pattern in name and len(times) < options.repeats and sum(wall for wall, _ in times) < 5:
             wall, cpu = time.perf_counter(), time.process_time()

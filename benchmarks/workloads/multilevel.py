@@ -1,7 +1,7 @@
 """Nested and crossed multilevel models, against nutpie and, for normal responses, MCMCglmm."""
 
 from ..data import from_r, packaged
-from .workload import Models, Workload, mcmcglmm, ours
+from .workload import Models, Workload, mcmcglmm, nutpie, ours
 
 BAMBI_FAMILIES = {"normal": "gaussian", "binomial": "bernoulli", "poisson": "poisson"}
 
@@ -70,5 +70,25 @@ WORKLOADS = [
         "ml-logit-slopes",
         CONTRACEPTION,
         multilevel("use ~ age + urban + livch + (1 + urban | district)", "binomial"),
+    ),
+    Workload(
+        "hregress-sleep",
+        from_r("lme4", "sleepstudy").with_factors("Subject"),
+        ours("mcmc_hregress", "Reaction ~ Days", group="Subject", random="~ Days")
+        | nutpie(formula="Reaction ~ Days + (1 + Days | Subject)")
+        | mcmcglmm("Reaction ~ Days", "~us(1 + Days):Subject, G=list(vague(2, c(600, 35)))"),
+    ),
+    Workload(
+        "hlogit-bacteria",
+        from_r("MASS", "bacteria").then(lambda d: d.assign(y=(d["y"] == "y").astype(int))),
+        ours("mcmc_hlogit", "y ~ trt + week", group="ID")
+        | nutpie(formula="y ~ trt + week + (1 | ID)", family="bernoulli"),
+    ),
+    Workload(
+        "hpoisson-epil",
+        from_r("MASS", "epil").then(lambda d: d.assign(visit=d.index)).with_factors("subject", "visit"),
+        ours("mcmc_hpoisson", "y ~ lbase + trt", group="subject")
+        | nutpie(formula="y ~ lbase + trt + (1 | subject) + (1 | visit)", family="poisson")
+        | mcmcglmm("y ~ lbase + trt", "~subject, family='poisson', G=list(vague())"),
     ),
 ]
