@@ -12,9 +12,9 @@ from pymcmcpack.jit import helper
 from pymcmcpack.samplers.ellipse import Ellipse
 from pymcmcpack.samplers.kernel import Arrays, Kernel, Trace
 from pymcmcpack.samplers.linear_algebra import solve_lower
-from pymcmcpack.samplers.multilevel.covariances import Priors, Proposals, coordinates, free_places
+from pymcmcpack.samplers.multilevel.covariances import Priors, Proposals, coordinates, free_places, unflared
 from pymcmcpack.samplers.multilevel.problem import Problem
-from pymcmcpack.samplers.multilevel.vectors import Sparse, add_product, assign, clear, copy_matrix
+from pymcmcpack.samplers.multilevel.vectors import Sparse, add_product, assign, clear, copy_matrix, zeros
 
 _SNAPSHOTS = 8
 _MOST_REPEATS = 6
@@ -112,13 +112,17 @@ class MultilevelKernel(Kernel):
             yield record
         if refit:
             later, before = np.concatenate(roots[batches // 4 :]), self._widths
-            self._set_proposals(
-                [
-                    old.updated(old.whitened(coordinates(later, places)), None, len(later) / 3)[0] if old.size else old
-                    for old, places in zip(self._ellipses, self._places, strict=True)
-                ]
-            )
+            self._set_proposals([self._refitted(nest, later) for nest in range(len(self.nests))])
             self._widening = float((self._widths / np.where(before > 0, before, 1)).max(initial=0))
+
+    def _refitted(self, nest: int, roots: Floats) -> Ellipse:
+        old, knee, flare = self._ellipses[nest], self.proposals.knee[nest], self.proposals.flare[nest]
+        if not old.size:
+            return old
+        distances = unflared(coordinates(roots, self._places[nest]) - old.centre, knee[: old.size], flare[: old.size])[
+            0
+        ]
+        return old.updated(old.whitened(old.centre + distances), None, len(roots) / 3)[0]
 
     @property
     def _widths(self) -> Floats:
@@ -135,12 +139,16 @@ class MultilevelKernel(Kernel):
     def _set_proposals(self, ellipses: list[Ellipse]) -> None:
         self._ellipses, sizes = ellipses, np.array([ellipse.size for ellipse in ellipses])
         lead = len(sizes), sizes.max()
-        self.proposals = Proposals(
-            sizes, np.zeros((*lead, 2), int), np.zeros(lead), np.zeros((*lead, lead[1])), self._steps
-        )
+        arrays = zeros(lead, (*lead, lead[1]), lead, lead)
+        self.proposals = Proposals._make([sizes, np.zeros((*lead, 2), int), *arrays, self._steps])
         for nest, (size, places, ellipse) in enumerate(zip(sizes, self._places, ellipses, strict=True)):
             self.proposals.places[nest, :size], self.proposals.centre[nest, :size] = places, ellipse.centre
             self.proposals.root[nest, :size, :size] = np.linalg.cholesky(ellipse.root @ ellipse.root.T)
+            lone = (self.priors.end_of_block - self.priors.first_in_block)[places[:, 0]] == 1
+            widths = self._widths[nest, :size]
+            self.proposals.knee[nest, :size] = widths / 2
+            # A well-determined variance has no plateau, and a loose one's t covers most of it already.
+            self.proposals.flare[nest, :size] = lone * np.minimum(20 * widths, 0.8 / widths**2)
 
 
 def _inverses(roots: Floats) -> Floats:

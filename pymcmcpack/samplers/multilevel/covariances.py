@@ -33,12 +33,18 @@ class Priors(NamedTuple):
 
 
 class Proposals(NamedTuple):
-    """By nest, a multivariate t for the free coordinates of `root`, as `coordinates` gives them."""
+    """By nest, a multivariate t for the free coordinates of `root`, as `coordinates` gives them.
+
+    Under a diffuse prior a variance has a long, low plateau towards zero, which a pilot run can miss and on which a
+    chain would stick. So beyond its knee, a coordinate's distance from the centre gains `flare` times a square.
+    """
 
     sizes: Ints
     places: Ints  # (nests, coordinates, 2), row by row
     centre: Floats
     root: Floats
+    knee: Floats
+    flare: Floats
     step: Floats  # 1 for a nearly independent proposal, and less for a local one
 
 
@@ -164,6 +170,14 @@ def draw_given_effects(
 
 
 @helper
+def unflared(distance: Any, knee: Any, flare: Any) -> tuple[Any, Any]:
+    """The t's own distance from its centre, and the derivative of the flared one by it."""
+    beyond = np.maximum(distance - knee, 0.0)
+    slope = np.sqrt(1.0 + 4.0 * flare * beyond)
+    return distance - beyond + 2.0 * beyond / (1.0 + slope), slope
+
+
+@helper
 def propose(
     rng: np.random.Generator, proposals: Proposals, nest: int, root: Floats, new_root: Floats, z: Floats
 ) -> float:
@@ -173,21 +187,26 @@ def propose(
     """
     size, places, step = proposals.sizes[nest], proposals.places[nest], proposals.step[nest]
     copy_matrix(root, new_root)
+    jacobian = 1.0
     for k in range(size):
-        z[k] = z[size + k] = _coordinate(root, places[k, 0], places[k, 1]) - proposals.centre[nest, k]
+        z[size + k] = _coordinate(root, places[k, 0], places[k, 1]) - proposals.centre[nest, k]
+        z[k], slope = unflared(z[size + k], proposals.knee[nest, k], proposals.flare[nest, k])
+        jacobian /= slope
     solve_lower(proposals.root[nest], 0, size, z)
     before = after = PROPOSAL_DF - 2.0
     for k in range(size):
         before += z[k] * z[k]
     power = (PROPOSAL_DF + size) / 2
     spread = step * math.sqrt(before / (2.0 * rng.standard_gamma(power)))
-    jacobian = 1.0
     for k in range(size):
         z[k] = math.sqrt(1.0 - step * step) * z[k] + spread * rng.standard_normal()
         after += z[k] * z[k]
         value = 0.0
         for earlier in range(k + 1):
             value += proposals.root[nest, k, earlier] * z[earlier]
+        beyond = max(value - proposals.knee[nest, k], 0.0)
+        value += proposals.flare[nest, k] * beyond * beyond
+        jacobian *= 1.0 + 2.0 * proposals.flare[nest, k] * beyond
         if abs(value - z[size + k]) > _LONGEST_JUMP:
             return -math.inf
         i, j, value = places[k, 0], places[k, 1], value + proposals.centre[nest, k]
