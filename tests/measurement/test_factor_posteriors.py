@@ -112,6 +112,31 @@ def test_too_few_factors_take_the_likeliest_cluster_and_not_the_largest():
     np.testing.assert_array_equal(fit.posterior["Lambda"].values.mean(axis=(0, 1, 3)) > 0.5, np.arange(10) >= 7)
 
 
+def loadings_of(fit):
+    return fit.posterior["Lambda"].values.mean(axis=(0, 1))
+
+
+def test_two_items_that_all_but_repeat_each_other_are_found_as_a_factor():
+    rng = np.random.default_rng(0)
+    broad, twins = (rng.normal(rng.standard_normal((300, 1)), sd, (300, count)) for sd, count in ((0.9, 12), (0.01, 2)))
+    fit = mp.mcmc_factanal(np.c_[broad, twins], **RUN)
+    np.testing.assert_array_equal(abs(loadings_of(fit)[:, 0]) > 0.5, np.arange(14) >= 12)
+    firm = mp.mcmc_factanal(np.c_[broad, twins], a0=20, b0=10, **RUN)
+    np.testing.assert_array_equal(abs(loadings_of(firm)[:, 0]) > 0.5, np.arange(14) < 12)
+
+
+def test_gaps_do_not_hide_the_likeliest_cluster():
+    y = clusters([0.7, 2.5], 3)
+    y[:100, 3] = y[100:200, 4] = y[200:, 5] = np.nan
+    np.testing.assert_array_equal(abs(loadings_of(mp.mcmc_factanal(y, **RUN))[:, 0]) > 0.5, np.arange(6) >= 3)
+
+
+def test_a_fixed_loading_chooses_between_clusters():
+    y = pd.DataFrame(clusters([1.3, 1.25], 4), columns=list("abcdef"))
+    fit = mp.mcmc_factanal(y, lambda_constraints={"d": [1, 0.9]}, **RUN)
+    np.testing.assert_array_equal(abs(loadings_of(fit)[:, 0]) > 0.5, np.arange(6) >= 3)
+
+
 def test_two_equally_good_choices_of_factor_are_reported():
     y = clusters([0.8], 2)
     with pytest.warns(UserWarning, match="more factors than `Lambda` has"):

@@ -1,6 +1,6 @@
 """Factor analysis of any mixture of items, from MCMCpack's arguments to its names for the draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from pymcmcpack.samplers.driver import Draws
 from pymcmcpack.samplers.factor.coordinates import Parts
 from pymcmcpack.samplers.factor.model import Entries, FactorModel, Grouping
 from pymcmcpack.samplers.factor.orientation import orient
-from pymcmcpack.samplers.factor.rough import rough_factors
+from pymcmcpack.samplers.factor.search import rough_levels
 
 
 @dataclass(frozen=True)
@@ -69,15 +69,16 @@ class FactorAnalysis(Measurement):
             grouping = Grouping(items.codes, upper.prior(items, by_group, 0))
         elif std_mean:
             means.fixed[continuous & means.free & (means.sign == 0)] = 0
-        centre = np.where(continuous & std_mean, _means(items, loadings.mean.shape[1]), 0)
         scale = np.where(continuous & std_var, np.nanstd(items.y, axis=0, ddof=1), 1)
-        y, scores = (items.y - centre) / scale, Entries.normal((len(seen), loadings.mean.shape[1]))
+        y, scores = items.y / scale, Entries.normal((len(seen), loadings.mean.shape[1]))
         variances = uniqueness_priors(items, y, a0, b0)
         model = FactorModel(
             y, items.categories, means, loadings, scores, variances, grouping, flat_thresholds=lower.L0 is None
         )
+        centre = np.where(continuous & std_mean, _means(model), 0)
+        model.y = y - centre
         super().__init__(items, model, "effects" if store_scores else None, call.earlier is not None)
-        self.centre, self.scale = centre, scale
+        self.centre, self.scale = centre * scale, scale
         self._name_blocks()
         self._identify("", loadings, self.blocks["Lambda"], 0)
         if grouping:
@@ -145,11 +146,11 @@ class FactorAnalysis(Measurement):
         return Variable(Block("gamma", {"cutpoint": labels}), heights[..., [starts[item] + gap for gap, item in order]])
 
 
-def _means(items: Items, factors: int) -> Floats:
+def _means(model: FactorModel) -> Floats:
     """With missing cells, the mean of the observed ones is biased unless they went missing completely at random."""
-    if np.isnan(items.y[:, items.categories == 0]).any():
-        return rough_factors(items.y, factors, steps=100).means
-    return np.nanmean(items.y, axis=0)
+    if np.isnan(model.y[:, model.continuous]).any():
+        return rough_levels(replace(model, grouping=None), steps=100)[0].means
+    return np.nanmean(model.y, axis=0)
 
 
 def _describe_variances(model: FactorModel) -> dict[str, Any]:

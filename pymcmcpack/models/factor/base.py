@@ -17,7 +17,7 @@ from pymcmcpack.samplers.factor.engine import FactorKernel, tune
 from pymcmcpack.samplers.factor.model import FactorModel
 from pymcmcpack.samplers.factor.orientation import Anchors
 from pymcmcpack.samplers.factor.posterior import Posterior
-from pymcmcpack.samplers.factor.rough import rough_levels
+from pymcmcpack.samplers.factor.search import rough_levels
 
 MOST_FACTORS = 30
 _RELATIONS = {"+": ">", "-": "<", 0: "="}

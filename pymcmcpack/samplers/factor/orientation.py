@@ -27,7 +27,7 @@ def orient(rough: Rough, loadings: Entries, scores: Entries | None = None, by_sc
     They go to `scores` if `by_scores`, and otherwise to `loadings`.
     """
     priors = [loadings] if scores is None else [loadings, scores]
-    rough.rotate(_best_rotation(rough, loadings, scores))
+    rough.rotate(best_rotation(rough.loadings, rough.spread, loadings, (rough.scores, scores) if scores else None))
     anchors = Anchors(rivalled=rough.rivalled and bool(loadings.free.all()))
     for factors in _interchangeable(priors):
         _anchor(rough, factors, scores if scores and by_scores else loadings, by_scores, anchors)
@@ -36,14 +36,20 @@ def orient(rough: Rough, loadings: Entries, scores: Entries | None = None, by_sc
     return anchors
 
 
-def _best_rotation(rough: Rough, loadings: Entries, scores: Entries | None) -> Floats:
-    """Alternately meet the constraints and rotate towards the result, from many starts."""
-    found, factors = rough.loadings * rough.spread[:, None], rough.loadings.shape[1]
+def best_rotation(
+    found: Floats, spread: Floats, loadings: Entries, rows: tuple[Floats, Entries] | None = None
+) -> Floats:
+    """Alternately meet the constraints and rotate towards the result, from many starts.
+
+    `found` is the standardised items' loadings, and `rows` is the scores with their prior.
+    """
+    found, factors = found * spread[:, None], found.shape[1]
     leaning = loadings.free & (loadings.sign == 0) & (loadings.mean * loadings.precision != 0)
     wanted, signs = np.where(leaning, loadings.mean, loadings.fixed), loadings.sign
-    weights = np.where(leaning, 0.01, 1) / rough.spread[:, None] ** 2
-    if scores is not None:
-        found, weights = np.r_[found, rough.scores], np.r_[weights, np.ones(rough.scores.shape)]
+    weights = np.where(leaning, 0.01, 1) / spread[:, None] ** 2
+    if rows is not None:
+        placed, scores = rows
+        found, weights = np.r_[found, placed], np.r_[weights, np.ones(placed.shape)]
         wanted, signs = np.r_[wanted, scores.fixed - scores.mean], np.r_[signs, scores.sign]
     bound = (~np.isnan(wanted) | (signs != 0)).any(axis=1)
     if not bound.any():

@@ -8,7 +8,7 @@ from scipy import special
 from pymcmcpack.arrays import Floats
 from pymcmcpack.patterns import patterns_of
 from pymcmcpack.samplers.factor.model import FactorModel
-from pymcmcpack.samplers.factor.modes import LEAST_UNIQUENESS, highest_mode
+from pymcmcpack.samplers.factor.modes import Mode, UniquenessPrior
 
 
 @dataclass
@@ -21,33 +21,48 @@ class Rough:
     uniqueness: Floats
     scores: Floats  # (rows, factors)
     score_spread: Floats  # (rows, 1)
-    rivalled: bool  # whether quite different factors fit about as well
+    height: float  # the log density
+    rivalled: bool = False  # whether quite different factors fit about as well
+
+    @property
+    def mode(self) -> Mode:
+        return Mode(self.loadings, self.uniqueness, self.height)
 
     def rotate(self, rotation: Floats) -> None:
         self.loadings, self.scores = self.loadings @ rotation, self.scores @ rotation
 
 
-def rough_factors(y: Floats, factors: int, steps: int = 15) -> Rough:
-    seen = ~np.isnan(y)
-    patterns, kind = patterns_of(seen)
-    centre, spread, counts = np.nanmean(y, axis=0), np.nanstd(y, axis=0), seen.sum(axis=0)
-    spread[spread == 0] = 1
-    x = np.where(seen, (y - centre) / spread, 0)
-    loadings, uniqueness, rivalled = highest_mode(x, factors)
-    means = np.zeros(len(centre))
-    squares, pattern_counts = (x**2).sum(axis=0), (patterns * np.bincount(kind)[:, None]).T
-    for _ in range(steps):
-        weighted = loadings / uniqueness[:, None]
-        covariance = np.linalg.inv(np.eye(factors) + np.tensordot(patterns, _outer(weighted, loadings), 1))
-        scores = np.einsum("ief,if->ie", covariance[kind], (x - seen * means) @ weighted)
-        design = np.c_[np.ones(len(x)), scores]
-        moments, cross = np.tensordot(seen.T, _outer(design, design), 1), x.T @ design
-        moments[:, 1:, 1:] += np.tensordot(pattern_counts, covariance, 1)
-        fitted = np.linalg.solve(moments, cross[..., None])[..., 0]
-        means, loadings = fitted[:, 0], fitted[:, 1:]
-        uniqueness = np.maximum((squares - (fitted * cross).sum(axis=1)) / counts, LEAST_UNIQUENESS)
-    score_spread = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / factors)[kind, None]
-    return Rough(centre + spread * means, spread, loadings, uniqueness, scores, score_spread, rivalled)
+class Standardised:
+    """Items of mean 0 and variance 1, with 0 in the gaps."""
+
+    def __init__(self, y: Floats) -> None:
+        self.seen, self.centre, self.spread = ~np.isnan(y), np.nanmean(y, axis=0), np.nanstd(y, axis=0)
+        self.spread[self.spread == 0] = 1
+        self.x = np.where(self.seen, (y - self.centre) / self.spread, 0)
+
+    def fit(self, start: Mode, fixed: Floats, prior: UniquenessPrior, steps: int) -> Rough:
+        """`fixed` holds loadings in the items' own units, and NaN where they are free."""
+        x, seen, (patterns, kind), (items, factors) = self.x, self.seen, patterns_of(self.seen), fixed.shape
+        means, loadings, uniqueness = np.zeros(items), start.loadings, start.uniqueness
+        squares, counts, pattern_counts = (x**2).sum(axis=0), seen.sum(axis=0), np.bincount(kind)
+        known = np.c_[np.full(items, np.nan), fixed / self.spread[:, None]][..., None]
+        free = np.isnan(known)
+        for step in range(steps + 1):
+            weighted, centred = loadings / uniqueness[:, None], x - seen * means
+            covariance = np.linalg.inv(np.eye(factors) + np.tensordot(patterns, _outer(weighted, loadings), 1))
+            scores = np.einsum("ief,if->ie", covariance[kind], centred @ weighted)
+            if step == steps:
+                break
+            design = np.c_[np.ones(len(x)), scores]
+            moments, cross = np.tensordot(seen.T, _outer(design, design), 1), (x.T @ design)[..., None]
+            moments[:, 1:, 1:] += np.tensordot(patterns.T * pattern_counts, covariance, 1)
+            fitted = np.linalg.solve(np.where(free, moments, np.eye(1 + factors)), np.where(free, cross, known))
+            means, loadings = fitted[:, 0, 0], fitted[:, 1:, 0]
+            uniqueness = prior.mode(squares - (fitted * (2 * cross - moments @ fitted)).sum(axis=(1, 2)), counts)
+        misfit = (centred * (centred / uniqueness - scores @ weighted.T)).sum() + counts @ np.log(uniqueness)
+        height = (pattern_counts @ np.linalg.slogdet(covariance)[1] - misfit) / 2 + prior.log_density(uniqueness)
+        score_spread = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / factors)[kind, None]
+        return Rough(self.centre + self.spread * means, self.spread, loadings, uniqueness, scores, score_spread, height)
 
 
 def _outer(first: Floats, second: Floats) -> Floats:
@@ -59,14 +74,3 @@ def thresholds(model: FactorModel, item: int) -> Floats:
     answers = model.y[:, item]
     counts = np.bincount(answers[answers >= 0].astype(int), minlength=model.categories[item]) + 0.5
     return special.ndtri(counts.cumsum()[:-1] / counts.sum())
-
-
-def rough_levels(model: FactorModel) -> list[Rough]:
-    """Of the rows, and then of the groups if there are any. Ordinal items count as their categories' positions."""
-    if model.grouping is None:
-        return [rough_factors(model.y, model.factors)]
-    codes, seen = model.grouping.codes, ~np.isnan(model.y)
-    totals, counts = (np.stack([np.bincount(codes, c) for c in table.T], 1) for table in (np.nan_to_num(model.y), seen))
-    means = totals / np.where(counts, counts, np.nan)
-    group_factors = model.grouping.loadings.mean.shape[1]
-    return [rough_factors(model.y - means[codes], model.factors), rough_factors(means, group_factors)]
