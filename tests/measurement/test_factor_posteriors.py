@@ -137,6 +137,20 @@ def test_a_fixed_loading_chooses_between_clusters():
     np.testing.assert_array_equal(abs(loadings_of(fit)[:, 0]) > 0.5, np.arange(6) >= 3)
 
 
+@pytest.mark.parametrize("odd", ["rare", "seldom asked"])
+def test_the_anchor_is_an_item_whose_sign_is_sure(odd):
+    """Otherwise the other items' slopes hold both mirror images, and their means are near 0."""
+    rng = np.random.default_rng(0)
+    ability = rng.standard_normal((300, 1))
+    answers = (rng.normal(0.8 * ability, 1, (300, 8)) > 0).astype(float)
+    order = answers[:, :6].sum(axis=1).argsort()
+    answers[:, 6:] = 0 if odd == "rare" else np.nan
+    answers[order[150], 6:] = 1
+    answers[order[100], 6:] = 0
+    slopes = mp.mcmc_irt1d(answers, **RUN).posterior["beta"].values[..., :6]
+    assert (slopes.mean(axis=2) > 0).all()
+
+
 def test_two_equally_good_choices_of_factor_are_reported():
     y = clusters([0.8], 2)
     with pytest.warns(UserWarning, match="more factors than `Lambda` has"):

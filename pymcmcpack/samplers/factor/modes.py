@@ -35,28 +35,32 @@ class Mode(NamedTuple):
     height: float
 
 
-def highest_modes(x: Floats, seen: Any, factors: int, prior: UniquenessPrior) -> list[Mode]:
-    """A few that differ, best first, by the EM algorithm. `x` is centred, and 0 where not `seen`."""
+def highest_modes(x: Floats, seen: Any, sds: Floats, factors: int, prior: UniquenessPrior) -> list[Mode]:
+    """A few that differ, best first, by the EM algorithm. `x` has mean 0 and `sds`, and is 0 where not `seen`."""
     rows, root = len(x), _correlation_root(x, seen)
     loadings, uniqueness = _starts(root, factors)
+    root, loadings = root * sds, loadings * sds[:, None]
     for _ in range(_STEPS):
         _, cross, second = _expect(root, loadings, uniqueness)
         loadings = cross @ np.linalg.inv(second)
-        uniqueness = prior.mode(rows * (1 - (loadings * cross).sum(axis=2)), rows)
+        uniqueness = prior.mode(rows * (sds**2 - (loadings * cross).sum(axis=2)), rows)
     heights = rows * _expect(root, loadings, uniqueness)[0] + prior.log_density(uniqueness)
-    return distinct([Mode(*each) for each in zip(loadings, uniqueness, heights, strict=True)], rows)
+    return distinct([Mode(*each) for each in zip(loadings, uniqueness, heights, strict=True)], seen)
 
 
-def distinct(modes: list[Mode], rows: int) -> list[Mode]:
+def distinct(modes: list[Mode], seen: Any) -> list[Mode]:
     """The highest of each kind, best first."""
     left = sorted(modes, key=lambda mode: -mode.height)
     found: list[Mode] = []
+    rows, shares = len(seen), seen.mean(axis=0)
     while left and len(found) < _MOST_MODES:
-        found.append(best := left[0])
+        found.append(left[0])
         loadings, uniqueness, _ = map(np.array, zip(*left, strict=True))
+        uniqueness += (1 - shares) * (loadings**2).sum(axis=2)  # an item with few answers tells no modes apart
+        loadings *= np.sqrt(shares)[:, None]
         # How each mode would fit data from the best. Modes that differ only in the noise they fit lose a few per item.
-        fits = rows * _expect(np.r_[best.loadings.T, np.diag(np.sqrt(best.uniqueness))], loadings, uniqueness)[0]
-        left = [mode for mode, fit in zip(left, fits, strict=True) if fit < fits[0] - 20 - 4 * len(best.uniqueness)]
+        fits = rows * _expect(np.r_[loadings[0].T, np.diag(np.sqrt(uniqueness[0]))], loadings, uniqueness)[0]
+        left = [mode for mode, fit in zip(left, fits, strict=True) if fit < fits[0] - 20 - 4 * len(shares)]
     return found
 
 

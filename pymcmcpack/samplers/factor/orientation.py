@@ -93,7 +93,9 @@ def _anchor(rough: Rough, factors: list[int], prior: Entries, by_scores: bool, a
         rest, rotation = factors[place:], np.eye(rough.scores.shape[1])
         table, other = (rough.scores, rough.loadings)[:: 1 if by_scores else -1]
         table, other = table[:, rest], other[:, rest]
-        strength = np.where(prior.free[:, factor], (table @ (other.T @ other) * table).sum(axis=1), -1)
+        # An item with few answers can load strongly by chance. A subject's scores are already shrunk for that.
+        strength = (table @ (other.T @ other) * table).sum(axis=1) * (1 if by_scores else rough.counts)
+        strength = np.where(prior.free[:, factor], strength, -1)
         row = int(strength.argmax())
         if strength[row] < 0:
             return

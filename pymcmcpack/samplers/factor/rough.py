@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from pymcmcpack.arrays import Floats
+from pymcmcpack.arrays import Floats, Ints
 from pymcmcpack.patterns import patterns_of
 from pymcmcpack.samplers.factor.model import FactorModel
 from pymcmcpack.samplers.factor.modes import Mode, UniquenessPrior
@@ -21,6 +21,7 @@ class Rough:
     uniqueness: Floats
     scores: Floats  # (rows, factors)
     score_spread: Floats  # (rows, 1)
+    counts: Ints  # of each item's answers
     height: float  # the log density
     rivalled: bool = False  # whether quite different factors fit about as well
 
@@ -33,11 +34,12 @@ class Rough:
 
 
 class Standardised:
-    """Items of mean 0 and variance 1, with 0 in the gaps."""
+    """Items of mean 0 and of these `sds`, with 0 in the gaps."""
 
-    def __init__(self, y: Floats) -> None:
+    def __init__(self, y: Floats, sds: Floats) -> None:
         self.seen, self.centre, self.spread = ~np.isnan(y), np.nanmean(y, axis=0), np.nanstd(y, axis=0)
         self.spread[self.spread == 0] = 1
+        self.sds, self.spread = sds, self.spread / sds
         self.x = np.where(self.seen, (y - self.centre) / self.spread, 0)
 
     def fit(self, start: Mode, fixed: Floats, prior: UniquenessPrior, steps: int) -> Rough:
@@ -62,15 +64,16 @@ class Standardised:
         misfit = (centred * (centred / uniqueness - scores @ weighted.T)).sum() + counts @ np.log(uniqueness)
         height = (pattern_counts @ np.linalg.slogdet(covariance)[1] - misfit) / 2 + prior.log_density(uniqueness)
         score_spread = np.sqrt(np.trace(covariance, axis1=1, axis2=2) / factors)[kind, None]
-        return Rough(self.centre + self.spread * means, self.spread, loadings, uniqueness, scores, score_spread, height)
+        means = self.centre + self.spread * means
+        return Rough(means, self.spread, loadings, uniqueness, scores, score_spread, counts, height)
 
 
 def _outer(first: Floats, second: Floats) -> Floats:
     return first[:, :, None] * second[:, None, :]
 
 
-def thresholds(model: FactorModel, item: int) -> Floats:
-    """The standard normal quantiles of an ordinal item's cumulative shares."""
+def thresholds(model: FactorModel, item: int, extra: float = 0.5) -> Floats:
+    """The standard normal quantiles of an ordinal item's cumulative shares, with `extra` in each category."""
     answers = model.y[:, item]
-    counts = np.bincount(answers[answers >= 0].astype(int), minlength=model.categories[item]) + 0.5
+    counts = np.bincount(answers[answers >= 0].astype(int), minlength=model.categories[item]) + extra
     return special.ndtri(counts.cumsum()[:-1] / counts.sum())
