@@ -151,6 +151,15 @@ def test_the_anchor_is_an_item_whose_sign_is_sure(odd):
     assert (slopes.mean(axis=2) > 0).all()
 
 
+def test_the_rows_factor_does_not_choose_the_anchor_of_small_groups():
+    rng = np.random.default_rng(0)
+    groups = np.repeat(np.arange(300), 3)
+    between = rng.normal(rng.standard_normal((300, 1)) * [0, 0, 0, 0.4, 0.4, 0.4], 0.1)
+    within = rng.normal(rng.standard_normal((900, 1)) * [1, 1, 1, 0.5, 0.5, 0.5], [0.3, 0.3, 0.3, 0.7, 0.7, 0.7])
+    fit = mp.mcmc_factanal(pd.DataFrame(within + between[groups]).assign(g=groups), group="g", **RUN | {"mcmc": 500})
+    assert (fit.posterior["Lambda_g"].values[:, :, 3:].mean(axis=2) > 0).all()
+
+
 def test_two_equally_good_choices_of_factor_are_reported():
     y = clusters([0.8], 2)
     with pytest.warns(UserWarning, match="more factors than `Lambda` has"):

@@ -18,9 +18,9 @@ _MOST_PAIRED = 300  # items, for the matrix of all their correlations to be chea
 class UniquenessPrior(NamedTuple):
     """InverseGamma(a0 / 2, b0 / 2) above `least`, for each standardised item."""
 
+    least: Floats
     a0: Any = 0.0
     b0: Any = 0.0
-    least: Any = 0.05
 
     def mode(self, squares: Floats, counts: Any) -> Floats:
         return np.maximum((squares + self.b0) / (counts + self.a0), self.least)

@@ -11,22 +11,41 @@ from pymcmcpack.samplers.factor.orientation import best_rotation
 from pymcmcpack.samplers.factor.rough import Rough, Standardised, thresholds
 
 _CLOSE = 4.0  # in log density, for a lower mode to hold some of the posterior
+_LEAST_KEPT = 0.01  # of the variance of the groups' means, in any direction
 _LEAST_CONTINUOUS = 1e-6  # uniqueness; an ordinal item's is held up by its categories and its loadings' prior
 
 
 def rough_levels(model: FactorModel, steps: int = 15) -> list[Rough]:
     """Of the rows, and then of the groups if there are any. Ordinal items count as their categories' positions."""
-    y, sds, upper = model.y, _sds(model), []
-    if model.grouping:
-        codes, tables = model.grouping.codes, (np.nan_to_num(y), ~np.isnan(y))
-        totals, counts = (np.stack([np.bincount(codes, column) for column in table.T], 1) for table in tables)
-        means = totals / np.where(counts, counts, np.nan)
-        upper = [_search(Standardised(means, sds), model.grouping.loadings, UniquenessPrior(), steps)]
-        y = y - means[codes]
-    table, fixed = Standardised(y, sds), model.loadings.fixed
+    if model.grouping is None:
+        return [_of_rows(model, model.y, steps)]
+    codes, tables = model.grouping.codes, (np.nan_to_num(model.y), ~np.isnan(model.y))
+    totals, counts = (np.stack([np.bincount(codes, column) for column in table.T], 1) for table in tables)
+    means = totals / np.where(counts, counts, np.nan)
+    lower = _of_rows(model, (model.y - means[codes]) / np.sqrt(1 - len(means) / len(codes)), steps)
+    carried = lower.loadings * lower.spread[:, None] * np.sqrt(np.mean(1 / np.bincount(codes)))
+    own = _without_factors(means, carried)
+    before, after = (Standardised(table, _sds(model)).spread for table in (means, own))
+    table = Standardised(own, np.minimum(after / before, 1))  # what was taken out still counts as noise
+    return [lower, _search(table, model.grouping.loadings, UniquenessPrior(_least_uniqueness(table)), steps)]
+
+
+def _of_rows(model: FactorModel, y: Floats, steps: int) -> Rough:
+    table, fixed = Standardised(y, _sds(model)), model.loadings.fixed
     # Of an ordinal item's fixed loadings, only a 0 is the same on this scale.
     loadings = replace(model.loadings, fixed=np.where(model.continuous[:, None] | (fixed == 0), fixed, np.nan))
-    return [_search(table, loadings, _uniqueness_prior(model, table), steps), *upper]
+    return _search(table, loadings, _uniqueness_prior(model, table), steps)
+
+
+def _without_factors(y: Floats, loadings: Floats) -> Floats:
+    """Shrink `y` so that its covariance loses loadings @ loadings.T. Small groups' means carry the rows' factors."""
+    table = Standardised(y, np.ones(y.shape[1]))
+    white, sizes, axes = np.linalg.svd(table.x, full_matrices=False)
+    whitened = (sizes / (sizes**2 + 1e-6))[:, None] * (axes @ (loadings / table.spread[:, None]))
+    along, shares, _ = np.linalg.svd(whitened * np.sqrt(len(y)), full_matrices=False)
+    margin = 1 + np.sqrt(2 / len(y))  # a standard error, so that what chance adds goes too
+    lost = 1 - np.sqrt(np.maximum(1 - margin * shares**2, _LEAST_KEPT))
+    return y - (white @ along * lost) @ (along.T * sizes @ axes) * table.spread
 
 
 def _sds(model: FactorModel) -> Floats:
@@ -46,8 +65,13 @@ def _uniqueness_prior(model: FactorModel, table: Standardised) -> UniquenessPrio
     a0, b0 = np.zeros((2, len(table.sds)))
     a0[model.continuous] = [2 * prior.shape for prior in model.variances]
     b0[model.continuous] = [2 * prior.scale for prior in model.variances]
-    least = np.where(model.continuous, _LEAST_CONTINUOUS, np.maximum(1 - table.sds**2, UniquenessPrior().least))
-    return UniquenessPrior(a0, b0 / table.spread**2, least)
+    least = np.where(model.continuous, _LEAST_CONTINUOUS, _least_uniqueness(table))
+    return UniquenessPrior(least, a0, b0 / table.spread**2)
+
+
+def _least_uniqueness(table: Standardised) -> Floats:
+    """Of items that are known to hold noise."""
+    return np.maximum(1 - table.sds**2, 0.05)
 
 
 def _search(table: Standardised, loadings: Entries, prior: UniquenessPrior, steps: int) -> Rough:
