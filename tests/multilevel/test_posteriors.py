@@ -87,6 +87,21 @@ def test_a_zero_slope_variance_among_many_groups_mixes(seed):
     assert az.ess(fit)["Omega_g"].min() > 400
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_variance_with_a_low_plateau_towards_zero(seed):
+    counts = [36, 34, 36]  # of pairs with no, one and two events
+    frame = {"y": np.repeat([[0, 0], [0, 1], [1, 1]], counts, axis=0).ravel(), "g": np.arange(212) // 2}
+    fit = mp.mcmc_multilevel("y ~ 1 + (1 | g)", frame, family="binomial", seed=seed)
+
+    intercept, log_variance = np.meshgrid(np.linspace(-2, 2, 60), np.linspace(-10, 5, 300))
+    nodes, weights = special.roots_hermitenorm(60)
+    p = special.expit(intercept[..., None] + np.exp(log_variance[..., None] / 2) * nodes)
+    log_density = sum(n * np.log(p**k * (1 - p) ** (2 - k) @ weights) for k, n in enumerate(counts))
+    log_density -= 0.001 * (log_variance + np.exp(-log_variance))
+    assert_moments(np.log(fit.posterior["Omega_g"]), *grid_moments(log_density, log_variance)[0])
+    assert az.ess(fit, method="tail")["Omega_g"].item() > 2000
+
+
 def test_binary_pairs_match_quadrature(monkeypatch):
     monkeypatch.setattr(general, "_HARMFUL_SKEW", -1)  # so that the effects are summed out
     counts = [30, 25, 45]  # of pairs with no, one and two events

@@ -33,8 +33,8 @@ def heaviest_estimate(problem: Problem, priors: Priors, estimate: Estimate) -> t
     with np.errstate(all="ignore"):
         for strength in _STRENGTHS:
             found = rough_estimate(problem, rough_estimate(_tempered(problem, strength)))
-            gaps = [np.linalg.norm(_from_prior(problem, found.x) - _from_prior(problem, known.x)) for known in modes]
-            if min(gaps, default=np.inf) > 1:
+            gaps = [_from_prior(problem, found.x) - _from_prior(problem, known.x) for known in modes]
+            if all(gap @ gap > _LEAST_CONFLICT for gap in gaps):  # a chain crosses any less
                 modes.append(found)
         return heaviest_of(modes, [_log_mass(problem, priors, mode) for mode in modes])
 
