@@ -69,8 +69,9 @@ def predict(rows: Rows, tile: int, effects: Floats, scratch: Scratch) -> None:
     if far:
         prefetch(tiles.y, coming)
         prefetch(tiles.weights, tiles.weights_source[coming])
-        prefetch(rows.places, coming)
-        prefetch(rows.values, rows.values_source[coming, -1])
+        if len(rows.channels):
+            prefetch(rows.places, coming)
+            prefetch(rows.values, rows.values_source[coming, -1])
 
 
 @helper
