@@ -40,7 +40,7 @@ def finite_array(name: str, value: Any) -> Floats:
 
 def one_of(name: str, value: Any, options: Collection[Any]) -> Any:
     value = value.item() if isinstance(value, np.generic) else value
-    if not any(isinstance(value, type(option)) and value == option for option in options):
+    if not any(type(value) is type(option) and value == option for option in options):
         known = ", ".join(map(repr, options))
         raise ValueError(f"`{name}` must be one of {known}, not {value!r}.{suggestion(value, options)}")
     return value
