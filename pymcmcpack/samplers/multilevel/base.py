@@ -119,9 +119,8 @@ class MultilevelKernel(Kernel):
         old, knee, flare = self._ellipses[nest], self.proposals.knee[nest], self.proposals.flare[nest]
         if not old.size:
             return old
-        distances = unflared(coordinates(roots, self._places[nest]) - old.centre, knee[: old.size], flare[: old.size])[
-            0
-        ]
+        flared = coordinates(roots, self._places[nest]) - old.centre
+        distances, _ = unflared(flared, knee[: old.size], flare[: old.size])
         return old.updated(old.whitened(old.centre + distances), None, len(roots) / 3)[0]
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.multilevel.problem import Problem, Quadratic
 from pymcmcpack.samplers.multilevel.profile import Maximum, Profile
-from pymcmcpack.samplers.multilevel.rough import Estimate, resolution, uphill
+from pymcmcpack.samplers.multilevel.rough import Estimate, damped_step, resolution
 from pymcmcpack.samplers.multilevel.shrinkage import by_level
 from pymcmcpack.samplers.multilevel.structure import Placed
 
@@ -24,31 +24,31 @@ def maximise(
     An expansion can promise huge gains from fitting one surprising row with a huge variance. So the covariances'
     steps are bounded, and more tightly each time that they turn back.
     """
-    profile = Profile(problem, start, terms, restricted)
     if not problem.likelihood.family.discrete:
-        return profile.maximise(tolerance)
+        return Profile(problem, start, terms, restricted).maximise(tolerance)
     negligible, reach, last = max(tolerance, 1e-3) ** 2 * problem.size, _FIRST_REACH, 0 * start.covariance
     for _ in range(_MOST_ROUNDS):
-        profile = _about_the_mode(profile, start, negligible / 100)
+        profile = _about_the_mode(problem, start, terms, restricted, negligible / 100)
         near, found = profile.estimate, profile.maximise(tolerance, reach)
         moved, step = found.estimate.x - near.x, found.estimate.covariance - near.covariance
         if moved @ near.quadratic.times(moved) < negligible:
             return found
-        length = abs(found.theta - profile.theta_near(1e-8 * resolution(problem, near.quadratic))).max()
+        length = abs(found.theta - profile.theta).max()
         reach = length / 2 if np.vdot(step, last) < 0 else max(reach, 1.5 * length)
         start, last = replace(near, covariance=found.estimate.covariance), step
     return replace(found, converged=False)
 
 
-def _about_the_mode(profile: Profile, start: Estimate, negligible: float) -> Profile:
-    """The same profile, but expanded about the mode of x given the start's covariances."""
-    problem, x = profile.problem, start.x
-    floors = 1e-6 * resolution(problem, start.quadratic)
+def _about_the_mode(
+    problem: Problem, start: Estimate, terms: list[Placed], restricted: bool, negligible: float
+) -> Profile:
+    """The profile of an expansion about the mode of x given the start's covariances."""
+    x, floors = start.x, 1e-6 * resolution(problem, start.quadratic)
     precision = by_level(np.linalg.inv(start.covariance + np.diag(floors)), problem.structure.in_place)
     for _ in range(_MOST_NEWTON_STEPS):
         near = replace(start, x=x, quadratic=_concave_expansion(problem, x))
-        profile = Profile(problem, near, profile.terms, profile.restricted)
-        x, gain = uphill(problem, precision, x, profile.solve(profile.theta_near(floors)).x - x)
+        profile = Profile(problem, near, terms, restricted)
+        x, gain = damped_step(problem, precision, x, profile.solve(profile.theta_near(floors)).x - x)
         if gain < negligible:
             break
     return profile

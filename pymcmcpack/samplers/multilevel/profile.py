@@ -31,7 +31,7 @@ class Profile:
     """
 
     def __init__(self, problem: Problem, estimate: Estimate, terms: list[Placed], restricted: bool = False) -> None:
-        self.problem, self.estimate, self.terms, self.restricted = problem, estimate, terms, restricted
+        self.problem, self.estimate, self.restricted = problem, estimate, restricted
         structure, quadratic = problem.structure, estimate.quadratic
         self.held = np.r_[estimate.x[: problem.effects], np.zeros(problem.fixed)]
         for placed in terms:
@@ -75,8 +75,13 @@ class Profile:
         free = np.isin(np.arange(len(lower)), self.places)
         return np.where(np.outer(free, free), residual_variance * lower @ lower.T, self.estimate.covariance)
 
+    @property
+    def theta(self) -> Floats:
+        """That of the estimate, which may be singular."""
+        return self.theta_near(1e-8 * resolution(self.problem, self.estimate.quadratic))
+
     def theta_near(self, floors: Floats) -> Floats:
-        """That of the estimate, with each strip's relative variance raised by its floor."""
+        """`theta`, with each strip's relative variance raised by its floor."""
         relative = self.estimate.covariance / self.estimate.residual_variance
         return np.linalg.cholesky(relative + np.diag(floors))[tuple(self.places.T)]
 
@@ -87,7 +92,7 @@ class Profile:
         smallest = resolution(self.problem, self.estimate.quadratic)
         relative = self.estimate.covariance.diagonal() / self.estimate.residual_variance
         errors = np.sqrt(relative / np.bincount(self.problem.structure.strip_of) + smallest / 2)[self.places[:, 0]]
-        centre, theta = self.theta_near(1e-8 * smallest), self.theta_near(smallest / 100)  # zero is a saddle
+        centre, theta = self.theta, self.theta_near(smallest / 100)  # zero is a saddle
         converged = True
 
         def height_and_slopes(z: Floats) -> tuple[float, Floats]:

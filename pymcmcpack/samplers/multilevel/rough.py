@@ -10,6 +10,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from pymcmcpack.arrays import Floats
 from pymcmcpack.samplers.multilevel.level_one import expansion_given_variances, with_refitted_variances
 from pymcmcpack.samplers.multilevel.problem import Problem, Quadratic
+from pymcmcpack.samplers.single_level.mode import uphill
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,8 @@ def rough_estimate(problem: Problem, start: Estimate | None = None) -> Estimate:
     """
     rounds, tolerance = (12, 0.1) if start is None else (100, 0.01)
     strip, rows = problem.structure.strip_of, problem.likelihood.weights.sum()
-    x: Floats = np.zeros(problem.size)
-    quadratic = problem.least_squares[0] if problem.exact else expansion_given_variances(problem, x)
-    residual = problem.unit**2 if problem.exact else 1.0
-    variances: Floats = np.full(problem.structure.strips, 0.5)
-    if not problem.likelihood.family.discrete:
-        variances = residual * rows / np.bincount(strip, abs(quadratic.among_effects.diagonal()))
-    if start is not None:
-        x, variances, residual = start.x, start.covariance.diagonal(), start.residual_variance
-        quadratic = start.quadratic
+    start = start or _first_guess(problem)
+    x, variances, residual, quadratic = start.x, start.covariance.diagonal(), start.residual_variance, start.quadratic
     for _ in range(rounds):
         before, prior = np.r_[variances, residual], problem.spatial.stiffness / variances[strip]
         x, gain = newton_step(problem, quadratic, x, sparse.diags_array(prior), residual)
@@ -69,6 +63,17 @@ def rough_estimate(problem: Problem, start: Estimate | None = None) -> Estimate:
         variances = np.maximum(np.bincount(strip, x[: problem.effects] ** 2) / determined, floor)
         if abs(np.log(np.r_[variances, residual] / before)).max(initial=0) < tolerance and gain < problem.size / 20:
             break
+    return Estimate(x, np.diag(variances), residual, quadratic)
+
+
+def _first_guess(problem: Problem) -> Estimate:
+    x: Floats = np.zeros(problem.size)
+    quadratic = problem.least_squares[0] if problem.exact else expansion_given_variances(problem, x)
+    residual = problem.unit**2 if problem.exact else 1.0
+    variances: Floats = np.full(problem.structure.strips, 0.5)
+    if not problem.likelihood.family.discrete:
+        information = np.bincount(problem.structure.strip_of, abs(quadratic.among_effects.diagonal()))
+        variances = residual * problem.likelihood.weights.sum() / information
     return Estimate(x, np.diag(variances), residual, quadratic)
 
 
@@ -95,18 +100,16 @@ def newton_step(
         return x + step, 0.0
     if not step @ gradient > 0:  # the density isn't concave here
         step = scale**2 * gradient
-    return uphill(problem, effects_precision, x, step)
+    return damped_step(problem, effects_precision, x, step)
 
 
-def uphill(problem: Problem, effects_precision: sparse.sparray, x: Floats, step: Floats) -> tuple[Floats, float]:
-    """Halve a step until it raises the density of x given the covariances. Returns the new x and the gain."""
+def damped_step(problem: Problem, effects_precision: sparse.sparray, x: Floats, step: Floats) -> tuple[Floats, float]:
+    """As much of a step as raises the density of x given the covariances. Returns the new x and the gain."""
 
     def height(v: Floats) -> float:
         return problem.log_density(v) - v[: problem.effects] @ (effects_precision @ v[: problem.effects]) / 2
 
     start = height(x)
-    for halvings in range(40):
-        with np.errstate(all="ignore"):
-            if (gain := height(x + step / 2**halvings) - start) >= 0:
-                return x + step / 2**halvings, gain
-    return x, 0.0
+    with np.errstate(all="ignore"):
+        moved, reached = uphill(height, x, step, start)
+    return moved, reached - start

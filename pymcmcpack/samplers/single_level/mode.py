@@ -1,7 +1,9 @@
 """Newton's method for the posterior mode, with the normal approximation there."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import linalg
@@ -41,7 +43,7 @@ def climb(posterior: Posterior, ellipse: Ellipse, tolerance: float) -> Ellipse:
     height, cleared = height_at(posterior, ellipse.centre), False
     for _ in range(_MOST_STEPS):
         root, step = _newton_step(posterior, ellipse)
-        point, new_height = _uphill(posterior, ellipse.centre, root @ step, height)
+        point, new_height = uphill(partial(height_at, posterior), ellipse.centre, root @ step, height)
         arrived, stalled = step @ step < tolerance, not new_height > height
         ellipse, height = Ellipse(point, root), new_height
         unit = posterior.likelihood.family.unit(point[posterior.coefficients :])
@@ -107,10 +109,11 @@ def _newton_step(posterior: Posterior, ellipse: Ellipse) -> tuple[Floats, Floats
     return ellipse.root @ change, gradient @ change
 
 
-def _uphill(posterior: Posterior, point: Floats, step: Floats, height: float) -> tuple[Floats, float]:
+def uphill(density: Callable[[Floats], float], point: Floats, step: Floats, height: float) -> tuple[Floats, float]:
+    """Halve a step until the log density is no lower than `height`. Returns the new point and its height."""
     for halvings in range(40):
         candidate = point + step / 2**halvings
-        if (new_height := height_at(posterior, candidate)) >= height:
+        if (new_height := density(candidate)) >= height:
             return candidate, new_height
     return point, height
 
